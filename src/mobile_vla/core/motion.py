@@ -1,0 +1,44 @@
+"""Planar motion, as in REP 103: x forward, y left, yaw counter-clockwise."""
+
+import math
+from typing import Literal, NamedTuple
+
+Units = Literal["si", "joystick"]
+"""`si` is m/s and rad/s. `joystick` values mean something only to the robot that recorded them."""
+
+AXES = ("linear_x", "linear_y", "angular_z")
+
+
+class Twist(NamedTuple):
+    linear_x: float = 0.0
+    linear_y: float = 0.0
+    angular_z: float = 0.0
+
+
+STOP = Twist()
+
+
+def wrap_angle(angle: float) -> float:
+    """The same direction, in [-pi, pi)."""
+    return (angle + math.pi) % math.tau - math.pi
+
+
+class Pose(NamedTuple):
+    x: float = 0.0
+    y: float = 0.0
+    yaw: float = 0.0
+
+    def advanced(self, twist: Twist, duration_s: float) -> "Pose":
+        """The pose after holding `twist`: an exact arc."""
+        half_turn = twist.angular_z * duration_s / 2
+        chord_s = duration_s * (math.sin(half_turn) / half_turn if half_turn else 1.0)
+        cos, sin = math.cos(self.yaw + half_turn), math.sin(self.yaw + half_turn)
+        return Pose(
+            self.x + chord_s * (twist.linear_x * cos - twist.linear_y * sin),
+            self.y + chord_s * (twist.linear_x * sin + twist.linear_y * cos),
+            wrap_angle(self.yaw + 2 * half_turn),
+        )
+
+    def bearing_to(self, x: float, y: float) -> float:
+        """How far to turn left to face the point."""
+        return wrap_angle(math.atan2(y - self.y, x - self.x) - self.yaw)

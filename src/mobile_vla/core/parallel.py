@@ -1,0 +1,34 @@
+"""Work on every core. Rendering, image coding and tensor maths all release the interpreter's lock."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Beyond this, threads only queue for the lock.
+_MOST_WORKERS = 8
+
+
+def worker_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_WORKERS)
+
+
+def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Results in order. Unlike `Executor.map` it reads `items` only a little ahead, so memory stays flat."""
+    workers = worker_count()
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 4 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,82 @@
+"""The contract of everything that decides."""
+
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, PositiveInt
+
+from mobile_vla.core.actions import ActionSpace
+from mobile_vla.core.errors import InputError
+from mobile_vla.core.images import Image
+from mobile_vla.core.motion import Pose, Twist, Units
+from mobile_vla.core.settings import Settings
+
+MAX_INSTRUCTION_LENGTH = 500
+
+
+class PolicySpec(Settings):
+    units: Units
+    control_period_s: float = Field(gt=0)
+    action_space: ActionSpace = Field(discriminator="kind")
+    image_size: tuple[PositiveInt, PositiveInt]
+    """(height, width) to which frames are squashed."""
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """The components of a twist that the policy can command."""
+        return self.action_space.axes
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a caller may know besides the picture."""
+
+    captured_at_s: float | None = None
+    odometry: Pose | None = None
+    under_way: Twist | None = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    twist: Twist
+    duration: float
+    """Seconds for which to hold the twist."""
+    done: bool = False
+    gave_up: bool = False
+    command: str | None = None
+    label: str | None = None
+    confidence: float | None = None
+    chunk: tuple[Twist, ...] | None = None
+    """The plan for this step and the next ones."""
+    grounding: NDArray[np.float32] | None = field(default=None, compare=False, repr=False)
+    """(rows, columns) in [0, 1], spread over the whole frame: where the policy sees what was named."""
+
+
+class Session(Protocol):
+    """One instruction and its history. Sessions are independent, and each may run on a thread of its own."""
+
+    def step(self, rgb: Image, context: Context | None = None) -> Decision:
+        """Decide on a uint8 (height, width, 3) frame. A step that raises leaves the history as it was."""
+
+
+class Policy(Protocol):
+    @property
+    def spec(self) -> PolicySpec: ...
+
+    def start(self, instruction: str) -> Session: ...
+
+
+def clean_instruction(instruction: str) -> str:
+    """The instruction in composed Unicode with single spaces, or an error if it cannot be one."""
+    if not isinstance(instruction, str):
+        raise InputError(f"The instruction must be text, not {type(instruction).__name__}.")
+    if len(instruction) > MAX_INSTRUCTION_LENGTH:
+        raise InputError(
+            f"The instruction has {len(instruction)} characters. Shorten it to {MAX_INSTRUCTION_LENGTH} at most."
+        )
+    if not any(character.isalnum() for character in instruction):
+        raise InputError('The instruction is empty. Give a sentence such as "go to the red box".')
+    return " ".join(unicodedata.normalize("NFC", instruction).split())
