@@ -49,7 +49,7 @@ FLOOR, BACKGROUND, BARRIER, FIRST_THING = range(4)
 class Lesson:
     """What to do at each frame of an episode, had it been given this instruction."""
 
-    wordings: tuple[str, ...]
+    instruction: str
     actions: NDArray[np.float32]
     """(T, 3)"""
     arrived: NDArray[np.bool_]
@@ -58,6 +58,7 @@ class Lesson:
     """(T,): the frames at which the action is one to imitate."""
     target: Traits | None = None
     side: Side | None = None
+    """Lessons with the same target and side mean the same, so training may exchange their instructions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,4 +123,4 @@ class Episode:
             return self.lessons
         arrived = ~np.logical_or.accumulate(self.actions.any(axis=1)[::-1])[::-1]
         valid = np.ones(len(self), bool) if self.policy_driven is None else ~self.policy_driven
-        return (Lesson((self.instruction,), self.actions, arrived, valid),)
+        return (Lesson(self.instruction, self.actions, arrived, valid),)

@@ -12,16 +12,24 @@ R = TypeVar("R")
 # Beyond this, threads only queue for the lock.
 _MOST_WORKERS = 8
 
+on_worker_start: list[Callable[[], None]] = []
+"""A library with threads of its own adds a function here that keeps it to one in each worker."""
+
 
 def worker_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, _MOST_WORKERS)
 
 
+def _start_worker() -> None:
+    for prepare in on_worker_start:
+        prepare()
+
+
 def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Results in order. Unlike `Executor.map` it reads `items` only a little ahead, so memory stays flat."""
     workers = worker_count()
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers, initializer=_start_worker)
     pending: deque[Future[R]] = deque()
     try:
         for item in items:

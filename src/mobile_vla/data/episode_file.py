@@ -48,7 +48,7 @@ def write_episode(episode: Episode, path: Path) -> None:
 
 def _write_lesson(lesson: Lesson, group: h5py.Group) -> None:
     group.update(actions=lesson.actions, arrived=lesson.arrived, valid=lesson.valid)
-    group.attrs["wordings"] = json.dumps(lesson.wordings)
+    group.attrs["instruction"] = lesson.instruction
     if lesson.target:
         group.attrs["target"] = lesson.target.model_dump_json()
     if lesson.side:
@@ -90,7 +90,7 @@ def read_episode(file: h5py.File, name: str) -> Episode:
 
 def _read_lesson(group: h5py.Group) -> Lesson:
     return Lesson(
-        wordings=tuple(json.loads(group.attrs["wordings"])),
+        instruction=group.attrs["instruction"],
         actions=group["actions"][:],
         arrived=group["arrived"][:],
         valid=group["valid"][:],

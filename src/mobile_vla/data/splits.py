@@ -1,5 +1,6 @@
-"""Training and validation sets that share nothing."""
+"""Training, validation and test sets that share nothing."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,16 +9,44 @@ import numpy as np
 
 from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError
+from mobile_vla.core.images import JpegFrames
 from mobile_vla.core.settings import Settings
 
 GAP_S = 1.0
-"""Left out before the held-out end of a single recording, because neighbouring frames are nearly equal."""
+"""Left out between two parts of one recording, because neighbouring frames are nearly equal."""
+
+
+def frames_digest(episode: Episode) -> str:
+    """Identifies a recording by its pictures, whatever its file is called."""
+    digest = hashlib.sha256()
+    images = episode.images
+    for frame in images.jpegs if isinstance(images, JpegFrames) else (image.tobytes() for image in images):
+        digest.update(frame)
+    return digest.hexdigest()[:24]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What splitting needs to know of an episode. Episodes of one `group` stay together."""
+
+    name: str
+    digest: str
+    frames: int
+    period_s: float
+    group: str
+
+    @staticmethod
+    def of(episode: Episode) -> "Entry":
+        digest = frames_digest(episode)
+        group = f"{episode.origin.suite}/{episode.origin.world}" if episode.origin else digest
+        return Entry(episode.name, digest, len(episode), episode.period_s, group)
 
 
 class Span(Settings):
-    """Frames `start` to `stop - 1` of the named episode."""
+    """Frames `start` to `stop - 1` of an episode."""
 
     episode: str
+    digest: str
     start: int
     stop: int
 
@@ -25,50 +54,43 @@ class Span(Settings):
 class Split(Settings):
     training: tuple[Span, ...]
     validation: tuple[Span, ...]
+    """Chooses the best checkpoint."""
+    test: tuple[Span, ...] = ()
+    """Has no part in training at all."""
 
 
-@dataclass(frozen=True)
-class Entry:
-    """What splitting needs to know of an episode. Episodes of one `group` stay on one side."""
-
-    name: str
-    frames: int
-    period_s: float
-    group: str
-
-    @staticmethod
-    def of(episode: Episode, content: str) -> "Entry":
-        """`content` is a digest of the frames, which keeps copies of a recording together."""
-        group = f"{episode.origin.suite}/{episode.origin.world}" if episode.origin else content
-        return Entry(episode.name, len(episode), episode.period_s, group)
-
-
-def split_episodes(entries: Sequence[Entry], held_out: float, seed: int) -> Split:
-    """Holds out a share of the groups, or, where there is only one, the end of its recordings."""
+def split_episodes(entries: Sequence[Entry], validation: float, test: float, seed: int) -> Split:
+    """Holds out those shares of the groups, or, where there are too few groups, of each recording's end."""
     groups = sorted({entry.group for entry in entries})
-    if len(groups) == 1:
-        return _split_in_time(entries, held_out)
-    count = min(max(round(held_out * len(groups)), 1), len(groups) - 1)
-    chosen = {groups[index] for index in np.random.default_rng(seed).permutation(len(groups))[:count]}
-    spans = [
-        (entry.group in chosen, Span(episode=entry.name, start=0, stop=entry.frames)) for entry in entries
-    ]
-    return Split(
-        training=tuple(span for held, span in spans if not held),
-        validation=tuple(span for held, span in spans if held),
+    if len(groups) < (3 if test else 2):
+        training, validating, testing = zip(*(_cut(entry, validation, test) for entry in entries), strict=True)
+        return Split(training=training, validation=validating, test=testing if test else ())
+    order = [groups[index] for index in np.random.default_rng(seed).permutation(len(groups))]
+    tested = min(math.ceil(test * len(groups)), len(groups) - 2)
+    held = min(tested + math.ceil(validation * len(groups)), len(groups) - 1)
+
+    def spans(chosen: set[str]) -> tuple[Span, ...]:
+        return tuple(_span(entry, 0, entry.frames) for entry in entries if entry.group in chosen)
+
+    return Split(training=spans({*order[held:]}), validation=spans({*order[tested:held]}), test=spans({*order[:tested]}))
+
+
+def _span(entry: Entry, start: int, stop: int) -> Span:
+    return Span(episode=entry.name, digest=entry.digest, start=start, stop=stop)
+
+
+def _cut(entry: Entry, validation: float, test: float) -> tuple[Span, Span, Span]:
+    gap = math.ceil(GAP_S / entry.period_s)
+    test_start = entry.frames - math.ceil(test * entry.frames)
+    validation_stop = test_start - gap if test else test_start
+    validation_start = validation_stop - math.ceil(validation * entry.frames)
+    if validation_start - gap < 1:
+        raise DataError(
+            f"{entry.name}: {entry.frames} frames are too few to train on and to validate with. "
+            "Record a longer episode, or several different ones."
+        )
+    return (
+        _span(entry, 0, validation_start - gap),
+        _span(entry, validation_start, validation_stop),
+        _span(entry, test_start, entry.frames),
     )
-
-
-def _split_in_time(entries: Sequence[Entry], held_out: float) -> Split:
-    training, validation = [], []
-    for entry in entries:
-        cut = entry.frames - max(round(held_out * entry.frames), 1)
-        stop = cut - math.ceil(GAP_S / entry.period_s)
-        if stop < 1:
-            raise DataError(
-                f"{entry.name}: {entry.frames} frames are too few to train on and to validate with. "
-                "Record a longer episode, or several different ones."
-            )
-        training.append(Span(episode=entry.name, start=0, stop=stop))
-        validation.append(Span(episode=entry.name, start=cut, stop=entry.frames))
-    return Split(training=tuple(training), validation=tuple(validation))

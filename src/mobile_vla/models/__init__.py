@@ -1,0 +1,1 @@
+"""Trained policies: encoders, memory, heads and checkpoints."""

@@ -1,0 +1,64 @@
+"""The contract of an encoder: a frame and an instruction become one feature.
+
+The work is cut in three so that training can cache whatever is frozen:
+
+    see(frames) -> survey(seen) -+
+                read(sentences) -+-> forward(surveyed, text)
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from torch import Tensor, nn
+
+Part = Literal["survey", "language", "control"]
+"""What can learn: `Encoder.survey`, the layers that read the instruction, and all that comes after."""
+
+
+@dataclass(frozen=True)
+class Encoded:
+    feature: Tensor
+    """(frames, feature_size)"""
+    grounding: Tensor | None
+    """(frames, rows, columns) in [0, 1]: where the named thing is."""
+
+
+@dataclass(frozen=True)
+class GroundingTargets:
+    """What masks say about some frames and some sentences. Every sentence is asked of every frame."""
+
+    ids: Tensor
+    """(frames, rows, columns), as in `Masks.ids`."""
+    matches: Tensor
+    """(frames, ids, sentences, 2): whether that id is a thing with the colour, and the kind, that is named."""
+    sides: Tensor
+    """(sentences,): 0 where no side is named, 1 for left and 2 for right."""
+
+
+class Encoder(nn.Module):
+    image_size: int
+    feature_size: int
+
+    def see(self, frames: Tensor) -> Tensor:
+        """Frozen. uint8 (frames, size, size, 3) to features."""
+        raise NotImplementedError
+
+    def read(self, sentences: Sequence[str]) -> Tensor:
+        """Frozen. One row of the same shape for each sentence."""
+        raise NotImplementedError
+
+    def survey(self, seen: Tensor) -> Tensor:
+        """The learned layers that do not depend on the instruction."""
+        raise NotImplementedError
+
+    def forward(self, surveyed: Tensor, text: Tensor) -> Encoded:
+        """Row by row: each frame with its own sentence."""
+        raise NotImplementedError
+
+    def parts(self) -> dict[Part, list[nn.Parameter]]:
+        """Every weight that can learn. A checkpoint holds these and no others."""
+        raise NotImplementedError
+
+    def grounding_loss(self, surveyed: Tensor, text: Tensor, targets: GroundingTargets) -> Tensor:
+        raise NotImplementedError

@@ -1,0 +1,151 @@
+"""The grounded encoder: frozen patches, maps over them that the instruction steers, and a summary of the maps.
+
+The controller sees the picture only through the maps, so it cannot learn what a room looks like, and it
+cannot reach the target without the sentence. Colour and kind have a map each, and the target is where both
+agree: that is what carries over to pairs that training never saw.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mobile_vla.core.episode import BARRIER, FIRST_THING, FLOOR
+from mobile_vla.models.compute import Compute
+from mobile_vla.models.config import GroundedConfig
+from mobile_vla.models.encoder import Encoded, Encoder, GroundingTargets, Part
+from mobile_vla.models.towers import TextTower, load_image_tower
+
+_KEY = 16
+_TRAITS = 2
+_SURFACES = FIRST_THING + 1
+"""Floor, background, barrier and thing, told apart on a grid twice as fine as the patches."""
+_CUES = 4
+_MAPS = 5
+
+
+class _Surveyor(nn.Module):
+    def __init__(self, channels: int, width: int) -> None:
+        super().__init__()
+        self.narrow = nn.Conv2d(channels, width, 1)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.GroupNorm(1, width),
+                nn.Conv2d(width, width, 3, padding=1),
+                nn.ReLU(),
+                nn.Conv2d(width, width, 1),
+            )
+            for _ in range(2)
+        )
+        self.out = nn.Conv2d(width, 4 * _SURFACES + _TRAITS * _KEY, 1)
+
+    def forward(self, patches: Tensor) -> Tensor:
+        hidden = self.narrow(patches.permute(0, 3, 1, 2)).relu()
+        for block in self.blocks:
+            hidden = hidden + block(hidden)
+        return self.out(hidden).permute(0, 2, 3, 1)
+
+
+class GroundedEncoder(Encoder):
+    def __init__(self, config: GroundedConfig, compute: Compute) -> None:
+        super().__init__()
+        self.image_size, self.feature_size, self._compute = config.image.size, config.feature_size, compute
+        self.image_tower = load_image_tower(config.image, compute.dtype)
+        self.text_tower = TextTower(config.text, compute.dtype)
+        self.surveyor = _Surveyor(self.image_tower.channels, config.width)
+        self.reader = nn.Sequential(
+            nn.Dropout(0.2),
+            nn.Linear(self.text_tower.width, 256),
+            nn.GELU(),
+            nn.Linear(256, _TRAITS * (_KEY + 1) + _CUES),
+        )
+        cells = 2 * self.image_tower.grid
+        self.summary = nn.Sequential(nn.Dropout(0.1), nn.Linear(_MAPS * 3 * cells, 128), nn.GELU())
+        self.blend = nn.Sequential(
+            nn.Linear(128 + 8 + _CUES, 192), nn.GELU(), nn.Linear(192, config.feature_size), nn.GELU()
+        )
+
+    def parts(self) -> dict[Part, list[nn.Parameter]]:
+        return {
+            "survey": list(self.surveyor.parameters()),
+            "language": list(self.reader.parameters()),
+            "control": [*self.summary.parameters(), *self.blend.parameters()],
+        }
+
+    def see(self, frames: Tensor) -> Tensor:
+        return self.image_tower(frames)
+
+    def read(self, sentences: Sequence[str]) -> Tensor:
+        return self.text_tower(sentences)
+
+    def survey(self, seen: Tensor) -> Tensor:
+        with self._compute.autocast():
+            return self.surveyor(seen.to(self._compute.dtype)).float()
+
+    def forward(self, surveyed: Tensor, text: Tensor) -> Encoded:
+        surface_logits, keys = _unpack(surveyed.float())
+        queries, cues = self._ask(text)
+        traits = torch.einsum("nyxtk,ntk->ntyx", keys, queries).sigmoid()
+        colour, kind = functional.interpolate(traits, scale_factor=2).unbind(1)
+        surfaces = surface_logits.softmax(dim=1)
+        things, barrier = surfaces[:, FIRST_THING], surfaces[:, BARRIER]
+        target = things * colour * kind
+        maps = torch.stack([target, things * colour, things + barrier, barrier, surfaces[:, FLOOR]], dim=1)
+        summary = self.summary(_profiles(maps))
+        return Encoded(self.blend(torch.cat([summary, _blob(target), 2 * cues.softmax(dim=1)], dim=1)), target)
+
+    def grounding_loss(self, surveyed: Tensor, text: Tensor, targets: GroundingTargets) -> Tensor:
+        surface_logits, keys = _unpack(surveyed.float())
+        queries, cues = self._ask(text)
+        shares = functional.one_hot(targets.ids.long(), targets.matches.shape[1]).permute(0, 3, 1, 2).float()
+        shares = functional.adaptive_avg_pool2d(shares, surface_logits.shape[-1])
+
+        surfaces = torch.cat([shares[:, :FIRST_THING], shares[:, FIRST_THING:].sum(1, keepdim=True)], dim=1)
+        emphasis = surfaces.new_tensor([1.0, 1.0, 2.0, 6.0])
+        surface_loss = functional.cross_entropy(surface_logits, surfaces, weight=emphasis)
+
+        # Traits are judged only on things, and a small, far thing counts for more than its few patches.
+        things = functional.avg_pool2d(shares[:, FIRST_THING:], 2).flatten(2)
+        things = things / things.sum(dim=2, keepdim=True).clamp(min=0.05) ** 0.75
+        frame, patch = things.sum(dim=1).nonzero(as_tuple=True)
+        mix = things[frame, :, patch]
+        weight = mix.sum(dim=1)[:, None, None]
+        wanted = torch.einsum("pi,pist->pst", mix, targets.matches[frame, FIRST_THING:].float()) / weight
+        logits = torch.einsum("ptk,stk->pst", keys.flatten(1, 2)[frame, patch], queries)
+        errors = functional.binary_cross_entropy_with_logits(logits, wanted, pos_weight=logits.new_tensor(2.0), reduction="none")
+        trait_loss = (errors * weight).sum(dim=0).mean() / weight.sum().clamp(min=1e-3)
+        return surface_loss + 6 * trait_loss + 0.5 * functional.cross_entropy(cues, targets.sides)
+
+    def _ask(self, text: Tensor) -> tuple[Tensor, Tensor]:
+        """A query for each trait, and logits for a few cues that say how to go, such as on which side."""
+        queries, cues = self.reader(text).split([_TRAITS * (_KEY + 1), _CUES], dim=1)
+        return queries.unflatten(1, (_TRAITS, _KEY + 1)), cues
+
+
+def _unpack(surveyed: Tensor) -> tuple[Tensor, Tensor]:
+    """Surface logits (frames, surfaces, 2 grid, 2 grid), and keys (frames, grid, grid, traits, key + 1)."""
+    surfaces, keys = surveyed.split([4 * _SURFACES, _TRAITS * _KEY], dim=3)
+    keys = functional.pad(keys.unflatten(3, (_TRAITS, _KEY)), (0, 1), value=1.0)
+    return functional.pixel_shuffle(surfaces.permute(0, 3, 1, 2).contiguous(), 2), keys
+
+
+def _profiles(maps: Tensor) -> Tensor:
+    """For each map: how much of each column and row it fills, and how low it reaches in each column."""
+    depth = torch.linspace(0.2, 1, maps.shape[2], device=maps.device)[:, None]
+    fills = torch.cat([maps.mean(dim=2), maps.mean(dim=3)], dim=2)
+    return torch.cat([(fills + 0.01).sqrt(), (maps * depth).amax(dim=2)], dim=2).flatten(1) - 0.1
+
+
+def _blob(target: Tensor) -> Tensor:
+    """How sure, how large and where the strongest patch of the map is, finer than one cell."""
+    axis = torch.linspace(-1, 1, target.shape[1], device=target.device)
+    peak = target.amax(dim=(1, 2))
+    focus = target**3 + 1e-9
+    focus = focus / focus.sum(dim=(1, 2), keepdim=True)
+    numbers = [peak, torch.log1p(target.sum(dim=(1, 2))) / 3]
+    for spread in (focus.sum(dim=1), focus.sum(dim=2)):
+        centre = spread @ axis
+        width = ((spread @ axis**2 - centre**2).clamp(min=0) + 1e-3).sqrt()
+        numbers += [centre * peak.clamp(max=0.2) * 5, centre * peak, 3 * width * peak]
+    return 2 * torch.stack(numbers, dim=1)

@@ -1,0 +1,63 @@
+"""An encoder, a memory and a head."""
+
+from collections.abc import Collection
+
+import torch
+from torch import Tensor, nn
+
+from mobile_vla.core.actions import ActionSpace
+from mobile_vla.models.compute import Compute
+from mobile_vla.models.config import ModelConfig
+from mobile_vla.models.encoder import Encoder, Part
+from mobile_vla.models.grounded import GroundedEncoder
+from mobile_vla.models.heads import Prediction, build_head
+from mobile_vla.models.memory import Memory
+
+ENCODERS = {"grounded": GroundedEncoder}
+
+
+def build_encoder(config: ModelConfig, compute: Compute) -> Encoder:
+    return ENCODERS[config.encoder.kind](config.encoder, compute)
+
+
+class Network(nn.Module):
+    def __init__(self, config: ModelConfig, space: ActionSpace, compute: Compute) -> None:
+        super().__init__()
+        self.config, self.compute = config, compute
+        self.encoder = build_encoder(config, compute)
+        self.memory = Memory(config.memory, self.encoder.feature_size)
+        self.head = build_head(config.head, space, self.memory.size, config.chunk)
+        self.to(compute.device).eval()
+
+    def forward(self, windows: Tensor) -> Prediction:
+        """(batch, window, feature) to a prediction at each window's last frame."""
+        return self.head(self.memory(windows))
+
+    def parts(self) -> dict[Part, list[nn.Parameter]]:
+        parts = self.encoder.parts()
+        parts["control"] += [*self.memory.parameters(), *self.head.parameters()]
+        return parts
+
+    def learn_only(self, learning: Collection[Part]) -> None:
+        """Freezes the other parts. Only layers that learn are put in training mode."""
+        for part, weights in self.parts().items():
+            for weight in weights:
+                weight.requires_grad_(part in learning)
+        for module in self.modules():
+            own = [weight.requires_grad for weight in module.parameters()]
+            if own:
+                module.train(any(own))
+
+    def trained_weights(self) -> dict[str, Tensor]:
+        learnable = {id(weight) for weights in self.parts().values() for weight in weights}
+        return {name: weight.detach() for name, weight in self.named_parameters() if id(weight) in learnable}
+
+    def load_trained_weights(self, weights: dict[str, Tensor]) -> None:
+        """Raises ValueError unless `weights` are exactly those that `trained_weights` gives."""
+        own = self.trained_weights()
+        for name in sorted(own.keys() | weights.keys()):
+            if name not in own or name not in weights or own[name].shape != weights[name].shape:
+                raise ValueError(f"the weight {name} does not match the model")
+        with torch.no_grad():
+            for name, weight in own.items():
+                weight.copy_(weights[name])

@@ -1,0 +1,52 @@
+"""A trained network as a `Policy`."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mobile_vla.core.errors import CheckpointError
+from mobile_vla.core.images import Image, squash
+from mobile_vla.core.motion import STOP
+from mobile_vla.core.policy import Context, Decision, PolicySpec, clean_instruction
+from mobile_vla.data.windows import history
+from mobile_vla.models.network import Network
+
+
+class TrainedPolicy:
+    def __init__(self, network: Network, spec: PolicySpec) -> None:
+        self.network, self.spec = network.eval(), spec
+
+    @torch.inference_mode()
+    def start(self, instruction: str) -> "TrainedSession":
+        return TrainedSession(self, self.network.encoder.read([clean_instruction(instruction)]))
+
+
+class TrainedSession:
+    """Keeps the last window of features, so each frame is encoded once."""
+
+    def __init__(self, policy: TrainedPolicy, text: Tensor) -> None:
+        self._network, self._spec, self._text = policy.network, policy.spec, text
+        self._features: list[Tensor] = []
+
+    @torch.inference_mode()
+    def step(self, rgb: Image, context: Context | None = None) -> Decision:
+        network, encoder, window = self._network, self._network.encoder, self._network.config.window
+        frame = torch.tensor(squash(rgb, self._spec.image_size)[None], device=network.compute.device)
+        encoded = encoder(encoder.survey(encoder.see(frame)), self._text)
+        features = [*self._features, encoded.feature[0]][-window:]
+        prediction = network(torch.stack(features)[history(np.array([len(features) - 1]), window)])
+        if not (prediction.chunks.isfinite().all() and prediction.arrival.isfinite().all()):
+            raise CheckpointError("The policy's output is NaN. Its weights are damaged: train it again.")
+        self._features = features
+        plan = network.head.plan(prediction.chunks[0])
+        done = bool(prediction.arrival[0] > 0)
+        overruled = done and plan[0].label is not None and plan[0].twist != STOP
+        return Decision(
+            twist=STOP if done else plan[0].twist,
+            duration=self._spec.control_period_s,
+            done=done,
+            label="stop" if overruled else plan[0].label,
+            confidence=float(prediction.arrival[0].sigmoid()) if overruled else plan[0].confidence,
+            chunk=tuple(STOP if done else step.twist for step in plan),
+            grounding=None if encoded.grounding is None else encoded.grounding[0].float().cpu().numpy(),
+        )

@@ -1,0 +1,92 @@
+"""The expert. It knows the room, but heads only for what the camera has shown, so a policy can imitate it."""
+
+import math
+
+import numpy as np
+
+from mobile_vla.core.actions import ContinuousSpace
+from mobile_vla.core.episode import FIRST_THING
+from mobile_vla.core.errors import choose
+from mobile_vla.core.images import Image
+from mobile_vla.core.motion import STOP, Pose, Twist, wrap_angle
+from mobile_vla.core.policy import Context, Decision, PolicySpec
+from mobile_vla.sim.base import SimulatedBase
+from mobile_vla.sim.hardware import CONTROL_PERIOD_S, MAX_SPEED, MAX_YAW_RATE
+from mobile_vla.sim.paths import DistanceField
+from mobile_vla.sim.world import Goal
+
+_STOP_WITHIN_M = 0.72
+_COMFORT_M = 0.75
+_LOOK_AHEAD_M = 0.8
+_MEMORY_STEPS = 8
+_CELLS_TO_NOTICE = 2
+
+
+class Expert:
+    """A `Policy` bound to one simulated base. It takes the instructions of that world's goals."""
+
+    def __init__(self, base: SimulatedBase) -> None:
+        self._base = base
+        self.spec = PolicySpec(
+            units="si",
+            control_period_s=CONTROL_PERIOD_S,
+            action_space=ContinuousSpace(limits=(MAX_SPEED, 0.0, MAX_YAW_RATE)),
+            image_size=base.world.camera.image_size,
+        )
+
+    def start(self, instruction: str) -> "ExpertSession":
+        goals = {goal.instruction: goal for goal in self._base.world.goals}
+        return ExpertSession(self._base, choose("instruction", instruction, goals))
+
+
+class ExpertSession:
+    """Labels each state that the base reaches, whoever drove it there."""
+
+    def __init__(self, base: SimulatedBase, goal: Goal) -> None:
+        self._base, self._goal, self._room = base, goal, base.world.room
+        self._target = self._room.things[goal.target]
+        self._field = DistanceField(self._room, self._target, goal.side, _COMFORT_M)
+        self._unseen_steps = math.inf
+        self._search_centre = self._last = base.pose
+        self._turned = 0.0
+
+    def step(self, rgb: Image, context: Context | None = None) -> Decision:
+        return self.decide()
+
+    def decide(self) -> Decision:
+        pose, barrier = self._base.pose, self._room.barrier
+        self._look(pose)
+        remembered = self._unseen_steps <= _MEMORY_STEPS
+        spot = self._target.footprint
+        if remembered and spot.distance(pose.x, pose.y) <= _STOP_WITHIN_M:
+            bearing = pose.bearing_to(spot.x, spot.y)
+            if abs(bearing) < 0.7:
+                return Decision(STOP, CONTROL_PERIOD_S, done=True)
+            twist = Twist(0.0, 0.0, math.copysign(MAX_YAW_RATE, bearing))
+        elif remembered or (self._goal.side and barrier and not barrier.is_behind(pose.x, pose.y)):
+            twist = _steer(pose.bearing_to(*self._field.waypoint(pose.x, pose.y, _LOOK_AHEAD_M)))
+        else:
+            twist = self._search(pose)
+        return Decision(twist, CONTROL_PERIOD_S)
+
+    def _look(self, pose: Pose) -> None:
+        seen = np.count_nonzero(self._base.mask() == FIRST_THING + self._goal.target) >= _CELLS_TO_NOTICE
+        self._unseen_steps = 0 if seen else self._unseen_steps + 1
+        self._turned += wrap_angle(pose.yaw - self._last.yaw)
+        self._last = pose
+        if seen or math.dist(pose[:2], self._search_centre[:2]) > 1.0:
+            self._search_centre, self._turned = pose, 0.0
+
+    def _search(self, pose: Pose) -> Twist:
+        """Turn on the spot. After a whole turn in vain, move a metre into open floor and turn again."""
+        if abs(self._turned) > math.tau:
+            ahead = np.linspace(0.3, 1.0, 5)
+            if self._room.clearance(pose.x + ahead * math.cos(pose.yaw), pose.y + ahead * math.sin(pose.yaw)).min() > 0.45:
+                return Twist(MAX_SPEED, 0.0, 0.0)
+        # After passing a barrier on the left, the way that it hid lies to the right.
+        return Twist(0.0, 0.0, -MAX_YAW_RATE if self._goal.side == "left" else MAX_YAW_RATE)
+
+
+def _steer(bearing: float) -> Twist:
+    speed = MAX_SPEED * min(max(1.4 - abs(bearing) / 0.6, 0.0), 1.0)
+    return Twist(speed, 0.0, min(max(1.5 * bearing, -MAX_YAW_RATE), MAX_YAW_RATE))

@@ -1,0 +1,57 @@
+"""The simulated robot's body, camera and motors."""
+
+import math
+from dataclasses import dataclass
+
+from numpy.random import Generator
+
+BASE_RADIUS = 0.18
+MAX_SPEED = 0.5
+MAX_YAW_RATE = 1.0
+CONTROL_PERIOD_S = 0.4
+
+NEAREST_FLOOR = (0.25, 0.7)
+"""The bottom edge of the picture meets the floor this far ahead."""
+_ASPECTS = (1.0, 4 / 3, 4 / 3, 3 / 2, 16 / 9)
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A pinhole above the centre of the base. Angles are in radians, and pitch is positive downwards."""
+
+    height: float
+    pitch: float
+    horizontal_fov: float
+    image_size: tuple[int, int]
+    antialiased: bool
+
+    @property
+    def vertical_fov(self) -> float:
+        rows, columns = self.image_size
+        return 2 * math.atan(math.tan(self.horizontal_fov / 2) * rows / columns)
+
+
+@dataclass(frozen=True)
+class Motors:
+    speed_gain: float
+    yaw_gain: float
+    noise: float
+    """The standard deviation of each command's error, as a share of it."""
+    delay_s: float
+
+
+def draw_camera(rng: Generator) -> Camera:
+    while True:
+        height, fov = rng.uniform(0.15, 1.0), math.radians(rng.uniform(60, 120))
+        rows = int(rng.integers(180, 240))
+        size = (rows, round(rows * rng.choice(_ASPECTS)))
+        half_fov = Camera(height, 0.0, fov, size, False).vertical_fov / 2
+        steepest, flattest = (math.atan2(height, ahead) - half_fov for ahead in NEAREST_FLOOR)
+        pitch = min(max(math.radians(rng.uniform(0, 25)), flattest), steepest)
+        # A high, narrow camera that sees the near floor sees nothing across the room, and nobody would mount one.
+        if pitch < half_fov:
+            return Camera(height, pitch, fov, size, antialiased=rng.random() < 0.3)
+
+
+def draw_motors(rng: Generator) -> Motors:
+    return Motors(rng.uniform(0.85, 1.1), rng.uniform(0.85, 1.1), rng.uniform(0, 0.08), rng.uniform(0, 0.15))

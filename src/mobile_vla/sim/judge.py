@@ -1,0 +1,76 @@
+"""Whether a run reached its goal, and if not, why."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+from mobile_vla.core.motion import Pose
+from mobile_vla.sim.base import SimulatedBase
+from mobile_vla.sim.paths import DistanceField
+from mobile_vla.sim.world import Goal, Room
+
+SUCCESS_RADIUS = 1.0
+
+Ending = Literal["arrived", "collision", "wrong side", "wrong object", "stopped short", "gave up", "out of time"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    distance_m: float
+    """Walkable, from where it ended to the target's footprint."""
+    shortest_m: float
+    """Walkable, from the start to the nearest place that counts as arriving."""
+    travelled_m: float
+    duration_s: float
+
+    @property
+    def success(self) -> bool:
+        return self.ending == "arrived"
+
+    @property
+    def spl(self) -> float:
+        """Success weighted by path length."""
+        return self.shortest_m / max(self.shortest_m, self.travelled_m) if self.success else 0.0
+
+
+def passed_on_wrong_side(room: Room, goal: Goal, path: Sequence[Pose]) -> bool:
+    """Whether the path ever draws level with the barrier on the side that the goal forbids."""
+    barrier = room.barrier
+    if barrier is None or goal.side is None:
+        return False
+    return any(
+        barrier.is_behind(a.x, a.y) != barrier.is_behind(b.x, b.y) and barrier.side_of(b.x, b.y) != goal.side
+        for a, b in pairwise(path)
+    )
+
+
+def judge(base: SimulatedBase, said_done: bool, gave_up: bool = False) -> Outcome:
+    """Scores a finished run against the world's true goal, whatever the policy was told."""
+    world, (x, y, _) = base.world, base.pose
+    field = DistanceField(world.room, world.target, world.goal.side)
+    distance_m = field.distance(x, y)
+    ending: Ending
+    if base.touched:
+        ending = "collision"
+    elif passed_on_wrong_side(world.room, world.goal, base.path):
+        ending = "wrong side"
+    elif gave_up:
+        ending = "gave up"
+    elif not said_done:
+        ending = "out of time"
+    elif distance_m <= SUCCESS_RADIUS:
+        ending = "arrived"
+    else:
+        nearest = min(world.room.things, key=lambda thing: float(thing.footprint.distance(x, y)))
+        at_another = nearest is not world.target and nearest.footprint.distance(x, y) <= SUCCESS_RADIUS
+        ending = "wrong object" if at_another else "stopped short"
+    return Outcome(
+        ending=ending,
+        distance_m=distance_m,
+        shortest_m=field.distance(world.start.x, world.start.y) - SUCCESS_RADIUS,
+        travelled_m=sum(math.dist(a[:2], b[:2]) for a, b in pairwise(base.path)),
+        duration_s=base.now(),
+    )

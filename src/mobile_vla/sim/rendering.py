@@ -1,0 +1,57 @@
+"""What the robot's camera sees."""
+
+import math
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from mobile_vla.core.episode import BACKGROUND
+from mobile_vla.core.images import Image
+from mobile_vla.core.motion import Pose
+from mobile_vla.sim.opengl import current_context
+from mobile_vla.sim.scene import build_scene
+from mobile_vla.sim.world import World
+
+MASK_SIZE = (56, 56)
+_FLAG = mujoco.mjtRndFlag
+
+
+class Renderer:
+    def __init__(self, world: World) -> None:
+        scene = build_scene(world)
+        self._image_size, self._model = world.camera.image_size, scene.model
+        self._data = mujoco.MjData(self._model)
+        self._view = mujoco.MjvScene(self._model, self._model.ngeom)
+        self._view.flags[_FLAG.mjRND_REFLECTION] = False
+        self._options, self._camera = mujoco.MjvOption(), mujoco.MjvCamera()
+        self._camera.type, self._camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
+        self._look_from(world.start)
+        # A segmentation render paints each geom with its `segid` plus one, and the sky with zero.
+        self._mask_ids = np.full(256, BACKGROUND, np.uint8)
+        for geom in self._view.geoms[: self._view.ngeom]:
+            self._mask_ids[geom.segid + 1] = scene.mask_ids[geom.objid]
+
+    def rgb(self, pose: Pose) -> Image:
+        return self._draw(pose, self._image_size, segment=False)
+
+    def mask(self, pose: Pose) -> NDArray[np.uint8]:
+        """MASK_SIZE cells over the same view, as in `Masks.ids`."""
+        return self._mask_ids[self._draw(pose, MASK_SIZE, segment=True)[..., 0]]
+
+    def _look_from(self, pose: Pose) -> None:
+        self._data.mocap_pos[0] = pose.x, pose.y, 0
+        self._data.mocap_quat[0] = math.cos(pose.yaw / 2), 0, 0, math.sin(pose.yaw / 2)
+        mujoco.mj_kinematics(self._model, self._data)
+        mujoco.mj_camlight(self._model, self._data)
+        everything = mujoco.mjtCatBit.mjCAT_ALL
+        mujoco.mjv_updateScene(self._model, self._data, self._options, None, self._camera, everything, self._view)
+
+    def _draw(self, pose: Pose, size: tuple[int, int], segment: bool) -> Image:
+        context = current_context(self._model)
+        self._look_from(pose)
+        self._view.flags[_FLAG.mjRND_SEGMENT] = self._view.flags[_FLAG.mjRND_IDCOLOR] = segment
+        viewport, pixels = mujoco.MjrRect(0, 0, size[1], size[0]), np.empty((*size, 3), np.uint8)
+        mujoco.mjr_render(viewport, self._view, context)
+        mujoco.mjr_readPixels(pixels, None, viewport, context)
+        return np.ascontiguousarray(pixels[::-1])

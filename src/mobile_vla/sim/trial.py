@@ -1,0 +1,42 @@
+"""One attempt at a world's goal: the rules of stepping that recording, evaluation and Gymnasium all share."""
+
+from mobile_vla.core.errors import InputError
+from mobile_vla.core.motion import STOP
+from mobile_vla.core.policy import Context, Decision, PolicySpec
+from mobile_vla.sim.base import SimulatedBase
+from mobile_vla.sim.judge import Outcome, judge, passed_on_wrong_side
+from mobile_vla.sim.world import World
+
+
+def require_si(spec: PolicySpec) -> None:
+    if spec.units != "si":
+        raise InputError(
+            "This policy speaks in joystick units, and a suite needs m/s and rad/s. "
+            "Evaluate it on recordings with --data."
+        )
+
+
+class Trial:
+    def __init__(self, world: World, robot: str, time_limit_s: float) -> None:
+        self.base = SimulatedBase(world, robot)
+        self.outcome: Outcome | None = None
+        """Set when the trial is over."""
+        self._time_limit_s = time_limit_s
+        self._under_way = STOP
+
+    def context(self) -> Context:
+        return Context(self.base.now(), self.base.odometry, self._under_way)
+
+    def carry_out(self, decision: Decision) -> None:
+        base, world = self.base, self.base.world
+        if not decision.duration > 0:
+            raise InputError(f"A decision must last some time, not {decision.duration} s.")
+        finished = decision.done or decision.gave_up
+        self._under_way = STOP if finished else decision.twist
+        ticks = len(base.path)
+        base.move(self._under_way)
+        # A robot that stops rolls on until the command reaches its motors, and is judged where it comes to rest.
+        base.wait(world.motors.delay_s if finished else min(decision.duration, self._time_limit_s - base.now()))
+        failed = base.touched or passed_on_wrong_side(world.room, world.goal, base.path[ticks - 1 :])
+        if finished or failed or base.now() >= self._time_limit_s - 1e-6:
+            self.outcome = judge(base, decision.done, decision.gave_up)

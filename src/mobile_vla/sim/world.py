@@ -1,0 +1,94 @@
+"""A generated room, and what a robot can be asked to do in it. Plain data: nothing here renders."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mobile_vla.core.actions import Triple
+from mobile_vla.core.episode import Side, Traits
+from mobile_vla.core.motion import Pose
+from mobile_vla.sim.appearance import Look
+from mobile_vla.sim.geometry import Footprint
+from mobile_vla.sim.hardware import Camera, Motors
+from mobile_vla.sim.kinds import Part
+
+
+@dataclass(frozen=True)
+class Thing:
+    colour: str
+    kind: str
+    rgb: Triple
+    parts: tuple[Part, ...]
+    footprint: Footprint
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(colour=self.colour, kind=self.kind)
+
+
+@dataclass(frozen=True)
+class Barrier:
+    """The obstacle of a detour. Its own x axis points from the start to the target, so its y axis points left."""
+
+    footprint: Footprint
+    height: float
+
+    def side_of(self, x: float, y: float) -> Side:
+        return "left" if self.footprint.local(x, y)[1] > 0 else "right"
+
+    def is_behind(self, x: float, y: float) -> bool:
+        return bool(self.footprint.local(x, y)[0] > 0)
+
+
+@dataclass(frozen=True)
+class Room:
+    """The floor spans `±half_x` by `±half_y`."""
+
+    half_x: float
+    half_y: float
+    things: tuple[Thing, ...] = ()
+    barrier: Barrier | None = None
+
+    def clearance(self, x: ArrayLike, y: ArrayLike, ignoring: Thing | None = None) -> NDArray[np.float64]:
+        """From points to the nearest wall, thing or barrier."""
+        nearest = np.minimum(self.half_x - np.abs(x), self.half_y - np.abs(y))
+        for solid in (*self.things, self.barrier):
+            if solid is not None and solid is not ignoring:
+                nearest = np.minimum(nearest, solid.footprint.distance(x, y))
+        return nearest
+
+
+@dataclass(frozen=True)
+class Goal:
+    target: int
+    """An index into the room's things."""
+    instruction: str
+    named: Traits
+    """The traits that the instruction mentions."""
+    side: Side | None = None
+
+
+@dataclass(frozen=True)
+class World:
+    number: int
+    room: Room
+    look: Look
+    camera: Camera
+    motors: Motors
+    start: Pose
+    goals: tuple[Goal, ...]
+    """The goal that is asked, then the control's wrong goal, then any others."""
+    noise_seed: int
+
+    @property
+    def goal(self) -> Goal:
+        return self.goals[0]
+
+    @property
+    def wrong_goal(self) -> Goal:
+        return self.goals[1]
+
+    @property
+    def target(self) -> Thing:
+        return self.room.things[self.goal.target]

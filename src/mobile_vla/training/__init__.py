@@ -1,0 +1,1 @@
+"""The trainer, its feature cache and corrective rounds."""

@@ -1,0 +1,47 @@
+"""The settings of a training run."""
+
+import math
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from mobile_vla.core.settings import Settings
+from mobile_vla.models.config import ModelConfig
+
+
+class Schedule(Settings):
+    """`epochs` over the frames, held between `min_steps` and `max_steps`, so it scales to the data."""
+
+    epochs: PositiveFloat
+    min_steps: PositiveInt
+    max_steps: PositiveInt
+    batch_size: PositiveInt
+    """Frames whose labels one step learns from."""
+    learning_rate: PositiveFloat
+
+    def steps(self, frames: int) -> int:
+        return min(max(math.ceil(self.epochs * frames / self.batch_size), self.min_steps), self.max_steps)
+
+
+class Corrections(Settings):
+    """Rounds in which the policy drives new worlds and the expert labels the states that it reaches."""
+
+    rounds: NonNegativeInt = 2
+    share: PositiveFloat = 0.35
+    """Episodes in each round, as a share of those recorded."""
+    time_limit_s: PositiveFloat = 18.0
+    schedule: Schedule = Schedule(epochs=25, min_steps=300, max_steps=5000, batch_size=256, learning_rate=2e-3)
+
+
+class TrainConfig(Settings):
+    model: ModelConfig = ModelConfig()
+    grounding: Schedule | None = Schedule(epochs=12, min_steps=300, max_steps=12000, batch_size=32, learning_rate=3e-3)
+    """A first phase that learns the maps from masks. Recordings without masks skip it."""
+    actions: Schedule = Schedule(epochs=40, min_steps=150, max_steps=6000, batch_size=256, learning_rate=3e-3)
+    corrections: Corrections = Corrections()
+    clip_frames: PositiveInt = 24
+    """Consecutive frames are taken together, up to this many, so that their windows share features."""
+    weight_decay: NonNegativeFloat = 0.05
+    gradient_clip: PositiveFloat = 1.0
+    validation_share: float = Field(default=0.06, gt=0, le=0.4)
+    test_share: float = Field(default=0.0, ge=0, le=0.4)
+    seed: NonNegativeInt = 0

@@ -1,0 +1,73 @@
+"""A training run on disk: its settings, its split, its best checkpoints, and the state to resume from."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mobile_vla.core.errors import InputError
+from mobile_vla.core.files import require_unused, staged
+from mobile_vla.core.policy import PolicySpec
+from mobile_vla.data.splits import Split
+from mobile_vla.models.checkpoint import RUN_CHECKPOINTS, Standing, ranked_checkpoints, save_checkpoint
+from mobile_vla.models.network import Network
+from mobile_vla.training.config import TrainConfig
+
+_CHECKPOINTS_KEPT = 3
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: int = 0
+    step: int = 0
+    """Steps done in this phase."""
+    optimiser: dict[str, Any] | None = None
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.curves, self.cache = path / "curves", path / "cache"
+        self._config, self._split, self._state = path / "config.json", path / "split.json", path / "resume.pt"
+
+    def corrections(self, round_number: int) -> Path:
+        return self.path / "corrections" / f"round-{round_number}"
+
+    def check_usable(self, resume: bool) -> None:
+        if not (resume and self._config.exists()):
+            require_unused(self.path, "Choose another folder, or add --resume to continue the run in it.")
+
+    def claim(self, config: TrainConfig, split: Split) -> None:
+        """Records what the run is, or checks that a run being resumed is still that."""
+        for path, settings, what in ((self._config, config, "settings"), (self._split, split, "episodes")):
+            text = settings.model_dump_json(indent=1) + "\n"
+            if not path.exists():
+                with staged(path) as partial:
+                    partial.write_text(text, encoding="utf-8")
+            elif path.read_text(encoding="utf-8") != text:
+                raise InputError(
+                    f"{self.path} was started with other {what}, which {path} lists. "
+                    "Resume with the same ones, or train into another folder."
+                )
+
+    def save_progress(self, network: Network, progress: Progress) -> None:
+        with staged(self._state) as partial:
+            torch.save({"weights": network.trained_weights(), **vars(progress)}, partial)
+
+    def load_progress(self, network: Network) -> Progress:
+        if not self._state.exists():
+            return Progress()
+        state = torch.load(self._state, map_location="cpu", weights_only=True)
+        network.load_trained_weights(state.pop("weights"))
+        return Progress(**state)
+
+    def offer_checkpoint(self, network: Network, spec: PolicySpec, standing: Standing) -> None:
+        """Saves it, then keeps only the best three."""
+        folder = self.path / RUN_CHECKPOINTS / f"step-{standing.step:06d}"
+        if not folder.exists():
+            save_checkpoint(network, spec, standing, folder)
+        for loser in ranked_checkpoints(self.path)[_CHECKPOINTS_KEPT:]:
+            # Renamed first, so that an interruption cannot leave half a checkpoint under a checkpoint's name.
+            shutil.rmtree(loser.rename(loser.with_name(f".{loser.name}.removed")))

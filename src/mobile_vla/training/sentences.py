@@ -1,0 +1,44 @@
+"""The instructions of a run, each read once, and grouped by what they mean."""
+
+from collections.abc import Hashable, Iterable
+
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from mobile_vla.core.episode import Lesson
+from mobile_vla.core.parallel import parallel_map
+from mobile_vla.core.progress import progress
+from mobile_vla.models.encoder import Encoder
+
+_WORDINGS_KEPT = 64
+_BATCH = 64
+
+
+def _meaning(lesson: Lesson) -> Hashable:
+    return (lesson.target, lesson.side) if lesson.target else lesson.instruction
+
+
+class Sentences:
+    """Drawing any wording of a lesson's meaning keeps a sentence from giving away its episode."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._wordings: dict[Hashable, list[str]] = {}
+        self._read: dict[str, Tensor] = {}
+
+    def add(self, lessons: Iterable[Lesson], only_new_meanings: bool = False) -> None:
+        for lesson in lessons:
+            wordings = self._wordings.setdefault(_meaning(lesson), [])
+            if len(wordings) < (1 if only_new_meanings else _WORDINGS_KEPT) and lesson.instruction not in wordings:
+                wordings.append(lesson.instruction)
+        wanted = {wording for wordings in self._wordings.values() for wording in wordings}
+        unread = sorted(wanted - self._read.keys(), key=lambda sentence: (len(sentence), sentence))
+        batches = [unread[start : start + _BATCH] for start in range(0, len(unread), _BATCH)]
+        rows = parallel_map(torch.no_grad()(self._encoder.read), batches)
+        for batch, texts in zip(batches, progress(rows, "Reading instructions", len(batches)), strict=True):
+            self._read.update(zip(batch, texts, strict=True))
+
+    def draw(self, lesson: Lesson, rng: Generator) -> Tensor:
+        wordings = self._wordings[_meaning(lesson)]
+        return self._read[wordings[rng.integers(len(wordings))]]
