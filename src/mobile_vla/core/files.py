@@ -35,6 +35,11 @@ def require_unused(path: Path, way_out: str = "Choose another place, or remove i
         raise InputError(f"{path} already holds something. {way_out}")
 
 
+def require_new_file(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} already exists. Choose another name, or remove it.")
+
+
 def next_unused(path: Path) -> Path:
     """`path`, or else the first of `name-2`, `name-3`, ... that does not exist."""
     if not path.exists():

@@ -1,22 +1,137 @@
-"""`read_episodes`: any supported recording, file or folder."""
+"""`read_episodes`: any supported recording, file or folder. A new format is one module and one line in FORMATS."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-
-import h5py
+from typing import Any
 
 from mobile_vla.core.episode import Episode
-from mobile_vla.core.errors import DataError
-from mobile_vla.data.episode_file import read_episode
+from mobile_vla.core.errors import DataError, InputError
+from mobile_vla.core.progress import say
+from mobile_vla.data.conforming import conform
+from mobile_vla.data.formats import donkey, hdf5
+from mobile_vla.data.formats.base import Format, Item
+from mobile_vla.data.options import ReadOptions
+
+FORMATS = (hdf5.FORMAT, donkey.FORMAT)
+
+# What a damaged file makes the libraries that parse it raise.
+_DAMAGE = (DataError, OSError, ValueError, LookupError, TypeError, RuntimeError, EOFError)
 
 
-def read_episodes(source: str | Path) -> Iterator[Episode]:
-    """The episodes under `source`, in a fixed order, each with a name that is unique within it."""
-    root = Path(source)
-    if not root.exists():
-        raise DataError(f"{root} does not exist.")
-    for path in sorted(root.rglob("*.h5")) if root.is_dir() else [root]:
-        with h5py.File(path) as file:
-            yield read_episode(
-                file, path.relative_to(root).with_suffix("").as_posix() if root.is_dir() else path.stem
-            )
+@dataclass(frozen=True)
+class Problem:
+    """An episode that could not be read."""
+
+    name: str
+    message: str
+
+
+def read_episodes(source: str | Path, **options: Any) -> Iterator[Episode]:
+    """The episodes under `source`, in a fixed order. `options` are the fields of `ReadOptions`.
+
+    One that cannot be read is named on standard error and left out. If none can be, that is an error.
+    """
+    return iter(Recordings([Path(source)], ReadOptions.parse(options, "read_episodes")))
+
+
+class Recordings:
+    """Episodes that can be gone through many times, one in memory at a time, each with a name of its own.
+
+    The first pass decodes every frame, so that damage shows before any long work starts.
+    """
+
+    def __init__(self, sources: Sequence[Path], options: ReadOptions | None = None, instructed: bool = False) -> None:
+        """With `instructed`, an episode that has no instruction stops the reading."""
+        self._options, self._instructed = options or ReadOptions(), instructed
+        self.problems: dict[str, Problem] = {}
+        self._checked: set[str] = set()
+        self._found: dict[str, tuple[Path, Format]] = {}
+        for number, root in enumerate(sources, 1):
+            if not root.exists():
+                raise DataError(f"{root} does not exist. Check the path.")
+            found = list(_find(root))
+            if not found:
+                known = "; ".join(each.description for each in FORMATS)
+                raise DataError(f"{root} holds no recordings. These can be read: {known}.")
+            for path, kind in found:
+                name = (Path(root.resolve().name) if path == root else path.relative_to(root)).as_posix()
+                name = f"{number}/{name}" if len(sources) > 1 else name
+                short = name.removesuffix(path.suffix) if path.is_file() else name
+                self._found[name if short in self._found else short] = path, kind
+
+    def __iter__(self) -> Iterator[Episode]:
+        unsaid: list[Problem] = []
+        any_read = False
+        for path, item in self._items(unsaid):
+            episode = self._load(path, item, unsaid)
+            if episode is None:
+                continue
+            if self._instructed and not episode.instruction:
+                raise DataError(
+                    f'{path} has no instruction. Give --instruction "TEXT" for every episode, --instruction-for '
+                    f'"PATTERN=TEXT" by file name, or, for HDF5 files, a {hdf5.INDEX} beside them.'
+                )
+            any_read = True
+            _report(unsaid)
+            yield episode
+        if not any_read:
+            *others, last = self.problems.values()
+            _report(others)
+            raise DataError(last.message + (f" None of the {len(self.problems)} episodes can be read." if others else ""))
+        _report(unsaid)
+
+    def _items(self, unsaid: list[Problem]) -> Iterator[tuple[Path, Item]]:
+        for name, (path, kind) in self._found.items():
+            try:
+                if name not in self.problems:
+                    yield from ((path, item) for item in kind.items(path, name, self._options))
+            except _DAMAGE as error:
+                unsaid.append(self._note(name, path, error))
+
+    def _load(self, path: Path, item: Item, unsaid: list[Problem]) -> Episode | None:
+        if item.name in self.problems:
+            return None
+        try:
+            episode = conform(item.load(), self._options)
+            if item.name not in self._checked:
+                _decode_all(episode)
+                self._checked.add(item.name)
+        except _DAMAGE as error:
+            unsaid.append(self._note(item.name, path, error))
+            return None
+        return episode
+
+    def _note(self, name: str, path: Path, error: Exception) -> Problem:
+        if isinstance(error, DataError | InputError):
+            cause = str(error).removeprefix(f"{name}: ")
+        elif isinstance(error, FileNotFoundError):
+            cause = f"{error.filename} is missing. Copy it again."
+        else:
+            cause = f"it is damaged ({type(error).__name__}: {error}). Copy it again."
+        place = f"{path}" if name in self._found else f"{path} ({name.rpartition('/')[2]})"
+        self.problems[name] = Problem(name, cause if cause.startswith(str(path)) else f"{place}: {cause}")
+        return self.problems[name]
+
+
+def _find(path: Path) -> Iterator[tuple[Path, Format]]:
+    if kind := next((each for each in FORMATS if each.claims(path)), None):
+        yield path, kind
+    elif path.is_dir():
+        # Hidden files are unfinished writes, or the `._` shadows that macOS leaves on other disks.
+        for child in sorted(path.iterdir()):
+            if not child.name.startswith("."):
+                yield from _find(child)
+
+
+def _decode_all(episode: Episode) -> None:
+    for index in range(len(episode)):
+        try:
+            episode.images[index]
+        except InputError as error:
+            raise DataError(f"frame {index}: {error}") from error
+
+
+def _report(problems: list[Problem]) -> None:
+    while problems:
+        say(f"Left out {problems.pop(0).message}")

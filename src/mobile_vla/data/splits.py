@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mobile_vla.core.errors import DataError
 from mobile_vla.core.images import JpegFrames
 from mobile_vla.core.settings import Settings
 
+SPLIT_FILE = "split.json"
 GAP_S = 1.0
 """Left out between two parts of one recording, because neighbouring frames are nearly equal."""
 
@@ -57,6 +59,14 @@ class Split(Settings):
     """Chooses the best checkpoint."""
     test: tuple[Span, ...] = ()
     """Has no part in training at all."""
+
+
+def stored_split(policy: Path) -> Split | None:
+    """The split of the run that a folder is, or is a checkpoint of."""
+    for run in (policy, policy.parent.parent) if policy.parent.name == "checkpoints" else (policy,):
+        if (run / SPLIT_FILE).is_file():
+            return Split.model_validate_json((run / SPLIT_FILE).read_bytes())
+    return None
 
 
 def split_episodes(entries: Sequence[Entry], validation: float, test: float, seed: int) -> Split:

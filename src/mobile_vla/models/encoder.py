@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import torch
 from torch import Tensor, nn
 
 Part = Literal["survey", "language", "control"]
@@ -34,6 +35,16 @@ class GroundingTargets:
     """(frames, ids, sentences, 2): whether that id is a thing with the colour, and the kind, that is named."""
     sides: Tensor
     """(sentences,): 0 where no side is named, 1 for left and 2 for right."""
+
+    def shares(self, grid: int) -> Tensor:
+        """(frames, ids, grid, grid): how much of each cell each id fills."""
+        frames, rows, columns = self.ids.shape
+        row, column = (torch.arange(count, device=self.ids.device) * grid // count for count in (rows, columns))
+        places = (self.ids.long() * grid + row[:, None]) * grid + column
+        counts = torch.zeros(frames, self.matches.shape[1] * grid * grid, device=self.ids.device)
+        counts.scatter_add_(1, places.flatten(1), counts.new_ones(1).expand(frames, rows * columns))
+        counts = counts.unflatten(1, (-1, grid, grid))
+        return counts / counts.sum(dim=1, keepdim=True).clamp(min=1)
 
 
 class Encoder(nn.Module):

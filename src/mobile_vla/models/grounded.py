@@ -98,8 +98,7 @@ class GroundedEncoder(Encoder):
     def grounding_loss(self, surveyed: Tensor, text: Tensor, targets: GroundingTargets) -> Tensor:
         surface_logits, keys = _unpack(surveyed.float())
         queries, cues = self._ask(text)
-        shares = functional.one_hot(targets.ids.long(), targets.matches.shape[1]).permute(0, 3, 1, 2).float()
-        shares = functional.adaptive_avg_pool2d(shares, surface_logits.shape[-1])
+        shares = targets.shares(surface_logits.shape[-1])
 
         surfaces = torch.cat([shares[:, :FIRST_THING], shares[:, FIRST_THING:].sum(1, keepdim=True)], dim=1)
         emphasis = surfaces.new_tensor([1.0, 1.0, 2.0, 6.0])

@@ -1,11 +1,13 @@
 """An encoder, a memory and a head."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mobile_vla.core.actions import ActionSpace
+from mobile_vla.core.images import Image, squash
 from mobile_vla.models.compute import Compute
 from mobile_vla.models.config import ModelConfig
 from mobile_vla.models.encoder import Encoder, Part
@@ -28,6 +30,11 @@ class Network(nn.Module):
         self.memory = Memory(config.memory, self.encoder.feature_size)
         self.head = build_head(config.head, space, self.memory.size, config.chunk)
         self.to(compute.device).eval()
+
+    def see(self, images: Sequence[Image]) -> Tensor:
+        """Frames of any size to frozen features. Training and driving prepare their frames here and nowhere else."""
+        frames = np.stack([squash(image, (self.encoder.image_size,) * 2) for image in images])
+        return self.encoder.see(torch.from_numpy(frames).to(self.compute.device))
 
     def forward(self, windows: Tensor) -> Prediction:
         """(batch, window, feature) to a prediction at each window's last frame."""

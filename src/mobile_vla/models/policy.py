@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from mobile_vla.core.errors import CheckpointError
-from mobile_vla.core.images import Image, squash
+from mobile_vla.core.images import Image
 from mobile_vla.core.motion import STOP
 from mobile_vla.core.policy import Context, Decision, PolicySpec, clean_instruction
 from mobile_vla.data.windows import history
@@ -28,11 +28,19 @@ class TrainedSession:
         self._network, self._spec, self._text = policy.network, policy.spec, text
         self._features: list[Tensor] = []
 
-    @torch.inference_mode()
     def step(self, rgb: Image, context: Context | None = None) -> Decision:
-        network, encoder, window = self._network, self._network.encoder, self._network.config.window
-        frame = torch.tensor(squash(rgb, self._spec.image_size)[None], device=network.compute.device)
-        encoded = encoder(encoder.survey(encoder.see(frame)), self._text)
+        return self.decide(self.perceive(rgb)[1])
+
+    @torch.inference_mode()
+    def perceive(self, rgb: Image) -> tuple[Tensor, Tensor]:
+        """The frame as `Encoder.see` gives it, and as `Encoder.survey` does."""
+        seen = self._network.see([rgb])
+        return seen, self._network.encoder.survey(seen)
+
+    @torch.inference_mode()
+    def decide(self, surveyed: Tensor) -> Decision:
+        network, window = self._network, self._network.config.window
+        encoded = network.encoder(surveyed, self._text)
         features = [*self._features, encoded.feature[0]][-window:]
         prediction = network(torch.stack(features)[history(np.array([len(features) - 1]), window)])
         if not (prediction.chunks.isfinite().all() and prediction.arrival.isfinite().all()):

@@ -7,6 +7,7 @@ import torch
 import transformers
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_eval
 
 from mobile_vla.core.errors import choose
 from mobile_vla.models.config import ImageTowerConfig, Pretrained
@@ -45,7 +46,11 @@ class _ResNet(ImageTower):
     """The outputs of all its first stages, pooled to the last one's grid."""
 
     def __init__(self, config: ImageTowerConfig, dtype: torch.dtype) -> None:
-        model = fetch(transformers.AutoModel, config, dtype=dtype).to(memory_format=torch.channels_last)
+        model = fetch(transformers.AutoModel, config)
+        for layer in [module for module in model.modules() if hasattr(module, "normalization")]:
+            layer.convolution = fuse_conv_bn_eval(layer.convolution, layer.normalization)
+            layer.normalization = nn.Identity()
+        model = model.to(dtype=dtype, memory_format=torch.channels_last)
         stages = model.encoder.stages[: config.layers]
         super().__init__(_IMAGENET, -(-config.size // 2 ** (len(stages) + 1)), sum(model.config.hidden_sizes[: len(stages)]))
         self.stem, self.stages = model.embedder, stages

@@ -79,6 +79,7 @@ class Look:
     ambient: float
     gloss: float
     shadows: bool
+    floor_reflectance: float
 
 
 def draw_colour(name: str, rng: Generator) -> Triple:
@@ -114,5 +115,6 @@ def draw_look(rng: Generator, held_out: bool) -> Look:
         headlight=strength * rng.uniform(0.1, 0.45),
         ambient=strength * rng.uniform(0.2, 0.5),
         gloss=rng.uniform(0, 0.6),
-        shadows=rng.random() < 0.2,
+        shadows=rng.random() < 0.25,
+        floor_reflectance=rng.uniform(0.05, 0.3) if rng.random() < 0.15 else 0.0,
     )

@@ -15,7 +15,8 @@ from mobile_vla.sim.hardware import CONTROL_PERIOD_S, MAX_SPEED, MAX_YAW_RATE
 from mobile_vla.sim.paths import DistanceField
 from mobile_vla.sim.world import Goal
 
-_STOP_WITHIN_M = 0.72
+_STOP_WITHIN_M = 0.8
+_SLOW_WITHIN_M = 1.2
 _COMFORT_M = 0.75
 _LOOK_AHEAD_M = 0.8
 _MEMORY_STEPS = 8
@@ -58,13 +59,15 @@ class ExpertSession:
         self._look(pose)
         remembered = self._unseen_steps <= _MEMORY_STEPS
         spot = self._target.footprint
-        if remembered and spot.distance(pose.x, pose.y) <= _STOP_WITHIN_M:
+        distance = spot.distance(pose.x, pose.y)
+        if remembered and distance <= _STOP_WITHIN_M:
             bearing = pose.bearing_to(spot.x, spot.y)
             if abs(bearing) < 0.7:
                 return Decision(STOP, CONTROL_PERIOD_S, done=True)
             twist = Twist(0.0, 0.0, math.copysign(MAX_YAW_RATE, bearing))
         elif remembered or (self._goal.side and barrier and not barrier.is_behind(pose.x, pose.y)):
-            twist = _steer(pose.bearing_to(*self._field.waypoint(pose.x, pose.y, _LOOK_AHEAD_M)))
+            bearing = pose.bearing_to(*self._field.waypoint(pose.x, pose.y, _LOOK_AHEAD_M))
+            twist = _steer(bearing, MAX_SPEED * (0.6 if distance <= _SLOW_WITHIN_M else 1.0))
         else:
             twist = self._search(pose)
         return Decision(twist, CONTROL_PERIOD_S)
@@ -87,6 +90,6 @@ class ExpertSession:
         return Twist(0.0, 0.0, -MAX_YAW_RATE if self._goal.side == "left" else MAX_YAW_RATE)
 
 
-def _steer(bearing: float) -> Twist:
-    speed = MAX_SPEED * min(max(1.4 - abs(bearing) / 0.6, 0.0), 1.0)
+def _steer(bearing: float, top_speed: float) -> Twist:
+    speed = top_speed * min(max(1.4 - abs(bearing) / 0.6, 0.0), 1.0)
     return Twist(speed, 0.0, min(max(1.5 * bearing, -MAX_YAW_RATE), MAX_YAW_RATE))

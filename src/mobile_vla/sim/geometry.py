@@ -34,3 +34,12 @@ class Footprint:
         along, across = self.local(x, y)
         outside = np.maximum(np.abs(along) - self.half_x, 0), np.maximum(np.abs(across) - self.half_y, 0)
         return np.hypot(*outside) - self.radius
+
+    def outline(self, margin: float = 0.0) -> list[tuple[float, float]]:
+        """Points around it, `margin` outside."""
+        points = []
+        for quarter, (along, across) in enumerate([(1, 1), (-1, 1), (-1, -1), (1, -1)]):
+            corner = complex(along * self.half_x, across * self.half_y)
+            arc = corner + (self.radius + margin) * np.exp(0.5j * math.pi * (quarter + np.linspace(0, 1, 9)))
+            points += list(complex(self.x, self.y) + arc * np.exp(1j * self.yaw))
+        return [(point.real, point.imag) for point in points]

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+import numpy as np
+
 from mobile_vla.core.motion import Pose
 from mobile_vla.sim.base import SimulatedBase
 from mobile_vla.sim.paths import DistanceField
@@ -36,15 +38,17 @@ class Outcome:
         return self.shortest_m / max(self.shortest_m, self.travelled_m) if self.success else 0.0
 
 
+def first_wrong_crossing(room: Room, goal: Goal, path: Sequence[Pose]) -> int:
+    """The first pose that has drawn level with the barrier on the forbidden side, or else the path's length."""
+    if room.barrier is None or goal.side is None:
+        return len(path)
+    along, left = room.barrier.footprint.local(*np.array(path).T[:2])
+    wrong = np.flatnonzero(np.diff(along > 0) & ((left[1:] > 0) != (goal.side == "left")))
+    return int(wrong[0]) + 1 if len(wrong) else len(path)
+
+
 def passed_on_wrong_side(room: Room, goal: Goal, path: Sequence[Pose]) -> bool:
-    """Whether the path ever draws level with the barrier on the side that the goal forbids."""
-    barrier = room.barrier
-    if barrier is None or goal.side is None:
-        return False
-    return any(
-        barrier.is_behind(a.x, a.y) != barrier.is_behind(b.x, b.y) and barrier.side_of(b.x, b.y) != goal.side
-        for a, b in pairwise(path)
-    )
+    return first_wrong_crossing(room, goal, path) < len(path)
 
 
 def judge(base: SimulatedBase, said_done: bool, gave_up: bool = False) -> Outcome:

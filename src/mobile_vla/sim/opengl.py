@@ -1,60 +1,75 @@
-"""An OpenGL context for each thread, with no screen or GPU needed."""
+"""Off-screen drawing, with no screen or GPU needed.
+
+One thread owns the one OpenGL context. Mesa's software renderer crashes now and then when two contexts draw at
+once, and a context of our own never disturbs one that the caller has made current.
+"""
 
 import os
 import sys
-import threading
+from collections import OrderedDict
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import mujoco
+import numpy as np
 
 from mobile_vla.core.errors import SetupError
+from mobile_vla.core.images import Image
 
-# Each thread renders a world of its own, so Mesa's own worker threads would only compete with them.
-os.environ.setdefault("LP_NUM_THREADS", "0")
-
-_MODELS_KEPT = 4
-_local = threading.local()
-_creating = threading.Lock()
+_MODELS_KEPT = 16
 
 
-def _new_gl_context() -> Any:
+def draw(model: mujoco.MjModel, view: mujoco.MjvScene, size: tuple[int, int]) -> Image:
+    """A picture of (height, width). Any thread may ask."""
+    return _painter.draw(model, view, size)
+
+
+class _Painter:
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "opengl")
+        self._gl: Any = None
+        self._uploaded: OrderedDict[mujoco.MjModel, mujoco.MjrContext] = OrderedDict()
+
+    def draw(self, model: mujoco.MjModel, view: mujoco.MjvScene, size: tuple[int, int]) -> Image:
+        return np.ascontiguousarray(self._thread.submit(self._draw, model, view, size).result()[::-1])
+
+    def _draw(self, model: mujoco.MjModel, view: mujoco.MjvScene, size: tuple[int, int]) -> Image:
+        if self._gl is None:
+            self._gl = _new_context()
+        if model not in self._uploaded:
+            if len(self._uploaded) == _MODELS_KEPT:
+                self._uploaded.popitem(last=False)[1].free()
+            self._uploaded[model] = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        self._uploaded.move_to_end(model)
+        context = self._uploaded[model]
+        viewport, pixels = mujoco.MjrRect(0, 0, size[1], size[0]), np.empty((*size, 3), np.uint8)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
+        mujoco.mjr_render(viewport, view, context)
+        mujoco.mjr_readPixels(pixels, None, viewport, context)
+        return pixels
+
+
+_painter = _Painter()
+if hasattr(os, "register_at_fork"):
+    # A forked process, such as a vector environment's worker, inherits no threads.
+    os.register_at_fork(after_in_child=_painter.forget)
+
+
+def _new_context() -> Any:
     try:
         if sys.platform == "linux" and "MUJOCO_GL" not in os.environ:
             from mujoco.egl import GLContext
 
-            return GLContext(1, 1)
-        return mujoco.GLContext(1, 1)
+            context = GLContext(1, 1)
+        else:
+            context = mujoco.GLContext(1, 1)
+        context.make_current()
     except Exception as error:  # PyOpenGL reports a missing library as any of several unrelated errors.
         raise SetupError(
             f"The simulator cannot start OpenGL ({error}). On Debian or Ubuntu, install the EGL libraries: "
             "sudo apt-get install libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri"
         ) from error
-
-
-class _Canvas:
-    """Owns a thread's OpenGL objects, which must never be freed while another context is current."""
-
-    def __init__(self) -> None:
-        self._uploaded: list[tuple[mujoco.MjModel, mujoco.MjrContext]] = []
-        with _creating:
-            self._gl = _new_gl_context()
-
-    def context_for(self, model: mujoco.MjModel) -> mujoco.MjrContext:
-        self._gl.make_current()
-        for known, context in self._uploaded:
-            if known is model:
-                return context
-        if len(self._uploaded) == _MODELS_KEPT:
-            self._uploaded.pop(0)[1].free()
-        with _creating:
-            context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
-        self._uploaded.append((model, context))
-        return context
-
-
-def current_context(model: mujoco.MjModel) -> mujoco.MjrContext:
-    """Makes this thread ready to draw `model` off screen."""
-    if not hasattr(_local, "canvas"):
-        _local.canvas = _Canvas()
-    return _local.canvas.context_for(model)
+    return context

@@ -16,7 +16,7 @@ from mobile_vla.data.episode_file import write_episode
 from mobile_vla.sim.base import MOVES_SIDEWAYS
 from mobile_vla.sim.expert import ExpertSession
 from mobile_vla.sim.hardware import CONTROL_PERIOD_S
-from mobile_vla.sim.judge import passed_on_wrong_side
+from mobile_vla.sim.judge import first_wrong_crossing
 from mobile_vla.sim.suites import Suite
 from mobile_vla.sim.trial import Trial
 from mobile_vla.sim.world import World
@@ -45,7 +45,7 @@ def record_episode(suite: Suite, world: World, robot: str, name: str, driver: Po
             instruction=goal.instruction,
             actions=np.array([decision.twist for decision in decisions], np.float32),
             arrived=np.array([decision.done for decision in decisions]),
-            valid=np.array([not passed_on_wrong_side(world.room, goal, base.path[:tick]) for tick in ticks]),
+            valid=np.array(ticks) <= first_wrong_crossing(world.room, goal, base.path),
             target=goal.named,
             side=goal.side,
         )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mobile_vla.core.episode import BACKGROUND
 from mobile_vla.core.images import Image
 from mobile_vla.core.motion import Pose
-from mobile_vla.sim.opengl import current_context
+from mobile_vla.sim.opengl import draw
 from mobile_vla.sim.scene import build_scene
 from mobile_vla.sim.world import World
 
@@ -23,7 +23,6 @@ class Renderer:
         self._image_size, self._model = world.camera.image_size, scene.model
         self._data = mujoco.MjData(self._model)
         self._view = mujoco.MjvScene(self._model, self._model.ngeom)
-        self._view.flags[_FLAG.mjRND_REFLECTION] = False
         self._options, self._camera = mujoco.MjvOption(), mujoco.MjvCamera()
         self._camera.type, self._camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
         self._look_from(world.start)
@@ -48,10 +47,7 @@ class Renderer:
         mujoco.mjv_updateScene(self._model, self._data, self._options, None, self._camera, everything, self._view)
 
     def _draw(self, pose: Pose, size: tuple[int, int], segment: bool) -> Image:
-        context = current_context(self._model)
         self._look_from(pose)
         self._view.flags[_FLAG.mjRND_SEGMENT] = self._view.flags[_FLAG.mjRND_IDCOLOR] = segment
-        viewport, pixels = mujoco.MjrRect(0, 0, size[1], size[0]), np.empty((*size, 3), np.uint8)
-        mujoco.mjr_render(viewport, self._view, context)
-        mujoco.mjr_readPixels(pixels, None, viewport, context)
-        return np.ascontiguousarray(pixels[::-1])
+        self._view.flags[_FLAG.mjRND_REFLECTION] = not segment
+        return draw(self._model, self._view, size)

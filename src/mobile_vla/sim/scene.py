@@ -35,6 +35,7 @@ def build_scene(world: World) -> Scene:
     spec.memory = 2**20
     _set_picture(spec, world.camera, look)
     floor = _add_material(spec, "floor", look.floor)
+    spec.material(floor).reflectance = look.floor_reflectance
     spec.worldbody.add_geom(type=_GEOM.mjGEOM_PLANE, size=(room.half_x, room.half_y, 2), material=floor)
     labels = [FLOOR]
 

@@ -34,9 +34,6 @@ class Barrier:
     footprint: Footprint
     height: float
 
-    def side_of(self, x: float, y: float) -> Side:
-        return "left" if self.footprint.local(x, y)[1] > 0 else "right"
-
     def is_behind(self, x: float, y: float) -> bool:
         return bool(self.footprint.local(x, y)[0] > 0)
 

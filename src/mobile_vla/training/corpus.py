@@ -1,6 +1,6 @@
 """What training keeps in memory of its episodes: labels, and no pictures."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,9 +13,6 @@ from mobile_vla.core.policy import clean_instruction
 from mobile_vla.core.progress import progress
 from mobile_vla.data.splits import Entry, Span, Split, split_episodes
 from mobile_vla.training.config import TrainConfig
-
-Source = Callable[[], Iterable[Episode]]
-"""Reads the same episodes afresh each time that it is called."""
 
 _PERIOD_TOLERANCE = 1.15
 
@@ -40,9 +37,10 @@ class Stretch:
 
 
 class Corpus:
-    def __init__(self, source: Source, config: TrainConfig) -> None:
+    def __init__(self, source: Iterable[Episode], config: TrainConfig) -> None:
+        """`source` must give the same episodes each time that it is gone through."""
         self.source = source
-        self.records = [_record(episode) for episode in progress(source(), "Reading episodes")]
+        self.records = [_record(episode) for episode in progress(source, "Reading episodes")]
         entries = [record.entry for record in self.records]
         self.split: Split = split_episodes(entries, config.validation_share, config.test_share, config.seed)
         self.training, self.validation = self._stretches(self.split.training), self._stretches(self.split.validation)

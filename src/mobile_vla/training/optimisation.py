@@ -9,8 +9,9 @@ import torch
 from accelerate import Accelerator
 
 from mobile_vla.core.errors import MobileVLAError
+from mobile_vla.core.parallel import parallel_map
 from mobile_vla.models.encoder import Part
-from mobile_vla.training.batches import Samples, batch_indices
+from mobile_vla.training.batches import ActionBatch, GroundingBatch, Samples, batch_indices
 from mobile_vla.training.config import Schedule, TrainConfig
 from mobile_vla.training.objective import Objective
 
@@ -29,6 +30,11 @@ class Phase:
     parts: frozenset[Part]
     on_masks: bool = False
     corrective_round: int = 0
+
+    @property
+    def surveyed(self) -> bool:
+        """Whether the survey is frozen, so that its results can be cached."""
+        return "survey" not in self.parts
 
 
 class Optimisation:
@@ -54,12 +60,10 @@ class Optimisation:
     def run(self, first_step: int) -> Iterator[float]:
         """Yields the loss after each step."""
         accelerator = self._accelerator
-        for step in range(first_step, self.steps):
-            number = step * accelerator.num_processes + accelerator.process_index
-            rng = np.random.default_rng([*self._seed, 1, number])
-            torch.manual_seed(rng.integers(2**62))
-            indices = batch_indices(self._samples, self._phase.schedule.batch_size, number, self._seed)
-            loss = self._model(self._samples.batch(indices, rng))
+        steps = range(first_step, self.steps)
+        for step, (dropout_seed, batch) in zip(steps, parallel_map(self._batch, steps), strict=True):
+            torch.manual_seed(dropout_seed)
+            loss = self._model(batch)
             if not loss.isfinite():
                 raise TrainingError(f"The loss became {loss.item()} at step {step} of {self._phase.name}. Lower the learning rate.")
             accelerator.backward(loss)
@@ -71,6 +75,12 @@ class Optimisation:
             self.optimiser.step()
             self.optimiser.zero_grad()
             yield loss.item()
+
+    def _batch(self, step: int) -> tuple[int, ActionBatch | GroundingBatch]:
+        number = step * self._accelerator.num_processes + self._accelerator.process_index
+        rng = np.random.default_rng([*self._seed, 1, number])
+        indices = batch_indices(self._samples, self._phase.schedule.batch_size, number, self._seed)
+        return int(rng.integers(2**62)), self._samples.batch(indices, rng)
 
     @torch.no_grad()
     def validate(self, samples: Samples) -> float:

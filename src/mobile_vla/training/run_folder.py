@@ -10,7 +10,7 @@ import torch
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.files import require_unused, staged
 from mobile_vla.core.policy import PolicySpec
-from mobile_vla.data.splits import Split
+from mobile_vla.data.splits import SPLIT_FILE, Split
 from mobile_vla.models.checkpoint import RUN_CHECKPOINTS, Standing, ranked_checkpoints, save_checkpoint
 from mobile_vla.models.network import Network
 from mobile_vla.training.config import TrainConfig
@@ -30,7 +30,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.curves, self.cache = path / "curves", path / "cache"
-        self._config, self._split, self._state = path / "config.json", path / "split.json", path / "resume.pt"
+        self._config, self._split, self._state = path / "config.json", path / SPLIT_FILE, path / "resume.pt"
 
     def corrections(self, round_number: int) -> Path:
         return self.path / "corrections" / f"round-{round_number}"

@@ -2,11 +2,10 @@
 
 import shutil
 import time
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
 from typing import get_args
 
-import numpy as np
 import torch
 from accelerate import Accelerator
 
@@ -14,7 +13,7 @@ from mobile_vla.core.episode import Episode
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.policy import PolicySpec
 from mobile_vla.core.progress import progress, say
-from mobile_vla.data.reading import read_episodes
+from mobile_vla.data.reading import Recordings
 from mobile_vla.models.checkpoint import Standing, find_checkpoint
 from mobile_vla.models.compute import Compute
 from mobile_vla.models.encoder import Part
@@ -26,7 +25,7 @@ from mobile_vla.training.action_space import fit_action_space
 from mobile_vla.training.batches import ActionSamples, GroundingSamples, Samples
 from mobile_vla.training.cache import ArrayStore, FeatureCache
 from mobile_vla.training.config import TrainConfig
-from mobile_vla.training.corpus import Corpus, Source, Stretch
+from mobile_vla.training.corpus import Corpus, Stretch
 from mobile_vla.training.corrections import record_round
 from mobile_vla.training.objective import Objective
 from mobile_vla.training.optimisation import Optimisation, Phase
@@ -37,7 +36,7 @@ _VALIDATIONS_PER_PHASE = 8
 _SAVE_INTERVAL_S = 30.0
 
 
-def train(config: TrainConfig, source: Source, out: Path, compute: Compute, resume: bool = False) -> Path:
+def train(config: TrainConfig, source: Iterable[Episode], out: Path, compute: Compute, resume: bool = False) -> Path:
     """Trains into the folder `out`, and returns its best checkpoint."""
     Trainer(config, source, out, compute, resume).run()
     return find_checkpoint(out)
@@ -58,7 +57,7 @@ def plan_phases(config: TrainConfig, corpus: Corpus) -> list[Phase]:
 
 
 class Trainer:
-    def __init__(self, config: TrainConfig, source: Source, out: Path, compute: Compute, resume: bool) -> None:
+    def __init__(self, config: TrainConfig, source: Iterable[Episode], out: Path, compute: Compute, resume: bool) -> None:
         self._config, self._folder = config, RunFolder(out)
         self._folder.check_usable(resume)
         self._accelerator = Accelerator(cpu=compute.device.type == "cpu", log_with="tensorboard", project_dir=out)
@@ -77,7 +76,7 @@ class Trainer:
         )
         self._folder.claim(config, recorded.split)
         self._cache = FeatureCache(self._folder.cache, self.network)
-        self._masks = ArrayStore(self._folder.cache / "masks", np.uint8, MASK_SIZE)
+        self._masks = ArrayStore(self._folder.cache / "masks", torch.uint8, MASK_SIZE)
         self._sentences = Sentences(self.network.encoder)
         self._steps_before = 0
 
@@ -87,9 +86,9 @@ class Trainer:
         try:
             for number, phase in enumerate(self._phases):
                 if phase.corrective_round:
-                    self._add_round(phase.corrective_round, record=number >= done.phase)
+                    self._add_round(phase, record=number >= done.phase)
                 training, validation = self._samples(phase, encode=number >= done.phase)
-                objective = Objective(self.network, surveyed="survey" not in phase.parts)
+                objective = Objective(self.network, phase.surveyed)
                 optimisation = Optimisation(self._accelerator, objective, self._config, phase, number, training)
                 if number >= done.phase:
                     self._fit(optimisation, validation, done if number == done.phase else Progress(number))
@@ -99,23 +98,24 @@ class Trainer:
             self._accelerator.end_training()
         shutil.rmtree(self._folder.cache, ignore_errors=True)
 
-    def _add_round(self, number: int, record: bool) -> None:
+    def _add_round(self, phase: Phase, record: bool) -> None:
+        number = phase.corrective_round
         folder = self._folder.corrections(number)
         if record:
             origins = [record.origin for record in self._corpora[0].records if record.origin]
-            record_round(TrainedPolicy(self.network, self.spec), origins, self._config, number, folder)
-        self._corpora.append(Corpus(partial(read_episodes, folder), self._config.model_copy(update={"test_share": 0})))
+            policy = TrainedPolicy(self.network, self.spec)
+            record_round(policy, origins, self._config, number, folder, self._cache, phase.surveyed)
+        self._corpora.append(Corpus(Recordings([folder]), self._config.model_copy(update={"test_share": 0})))
 
     def _samples(self, phase: Phase, encode: bool) -> tuple[Samples, Samples]:
-        surveyed = "survey" not in phase.parts
-        store = self._cache.surveyed if surveyed else self._cache.seen
+        store = self._cache.store(phase.surveyed)
         training = [stretch for corpus in self._corpora for stretch in corpus.training]
         validation = [stretch for corpus in self._corpora for stretch in corpus.validation]
         self.network.eval()
         if encode:
             for corpus in self._corpora:
                 if any(record.entry.digest not in store for record in corpus.records):
-                    self._encode(corpus, surveyed)
+                    self._encode(corpus, phase.surveyed)
         self._sentences.add(lesson for each in training for lesson in each.record.lessons)
         self._sentences.add((lesson for each in validation for lesson in each.record.lessons), only_new_meanings=True)
 
@@ -130,13 +130,13 @@ class Trainer:
         def encode(job: tuple[str, Episode]) -> None:
             digest, episode = job
             if episode.masks and not surveyed:
-                self._masks.write(digest, iter([episode.masks.ids]))
+                self._masks.write(digest, [torch.from_numpy(episode.masks.ids)])
             self._cache.add(digest, episode, surveyed)
 
         # Copies of one recording share their features, and two workers must not write one file.
         firsts = {record.entry.digest: record.entry.name for record in reversed(corpus.records)}
         digests = {name: digest for digest, name in firsts.items()}
-        jobs = ((digests[episode.name], episode) for episode in corpus.source() if episode.name in digests)
+        jobs = ((digests[episode.name], episode) for episode in corpus.source if episode.name in digests)
         for _ in progress(parallel_map(encode, jobs), "Encoding episodes", len(digests)):
             pass
 

@@ -1,0 +1,76 @@
+"""What a reader gives: episodes as its format stores them. `data.conforming` applies the user's options."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mobile_vla.core.episode import MAX_FRAMES, Episode
+from mobile_vla.core.errors import DataError
+from mobile_vla.core.images import Image, LazyFrames, decode_image
+from mobile_vla.data.options import ReadOptions
+
+_LFS_POINTER = b"version https://git-lfs"
+
+
+@dataclass(frozen=True)
+class Stored:
+    episode: Episode
+    bgr: bool = False
+    """Whether its frames are, as far as the format says, in blue-green-red order."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """One episode, not yet read, so that a fault in it need not stop the others."""
+
+    name: str
+    load: Callable[[], Stored]
+
+
+@dataclass(frozen=True)
+class Format:
+    description: str
+    claims: Callable[[Path], bool]
+    """Whether a file or folder is one recording, or one set, in this format."""
+    items: Callable[[Path, str, ReadOptions], Iterable[Item]]
+    """Takes the path, and the name that it goes by within the source."""
+
+
+def single(read: Callable[[Path, str, ReadOptions], Stored]) -> Callable[[Path, str, ReadOptions], Iterable[Item]]:
+    """`Format.items` for a format that holds one episode in each path."""
+    return lambda path, name, options: [Item(name, lambda: read(path, name, options))]
+
+
+def refuse_placeholder(path: Path) -> None:
+    """Names the two commonest reasons why a file is not what it is called."""
+    with path.open("rb") as file:
+        head = file.read(len(_LFS_POINTER))
+    if head == _LFS_POINTER:
+        raise DataError(f"{path}: it is a Git LFS pointer, not the file itself. Fetch it with `git lfs pull`.")
+    if not head:
+        raise DataError(f"{path}: it is empty. Copy it again.")
+
+
+def check_length(frames: int) -> None:
+    if frames > MAX_FRAMES:
+        raise DataError(f"it has {frames:,} frames, and the limit is {MAX_FRAMES:,}. Cut it into shorter episodes.")
+
+
+def image_files(paths: list[Path]) -> LazyFrames:
+    def load(index: int) -> Image:
+        refuse_placeholder(paths[index])
+        return decode_image(paths[index].read_bytes())
+
+    return LazyFrames(len(paths), load)
+
+
+def typical_period(timestamps: NDArray[np.float64] | None, otherwise: float | None) -> float:
+    """The median interval, where the timestamps give one."""
+    if timestamps is not None and len(timestamps) > 1 and (median := np.median(np.diff(timestamps))) > 0:
+        return float(f"{median:.6g}")
+    if otherwise is None:
+        raise DataError("it does not say how fast it was recorded. Give --fps.")
+    return otherwise

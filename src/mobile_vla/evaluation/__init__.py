@@ -1,0 +1,1 @@
+"""Closed-loop and offline evaluation, and their reports."""

@@ -1,0 +1,56 @@
+"""Replays: what the camera saw, with the policy's map over it, beside the path from above."""
+
+import io
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import PIL.Image
+import PIL.ImageDraw
+import PIL.ImageFont
+
+from mobile_vla.core.images import Image
+from mobile_vla.core.motion import Pose
+from mobile_vla.core.overlay import with_grounding
+from mobile_vla.core.policy import Decision
+from mobile_vla.evaluation.rollout import Rollout
+from mobile_vla.sim.overhead import draw_overhead
+from mobile_vla.sim.rendering import Renderer
+from mobile_vla.sim.world import World
+
+_HEIGHT = 216
+_CAPTION = 40
+_MOST_FRAMES = 50
+
+
+def replay_frame(world: World, instruction: str, rgb: Image, decision: Decision, path: Sequence[Pose]) -> PIL.Image.Image:
+    view = PIL.Image.fromarray(with_grounding(rgb, decision.grounding))
+    view = view.resize((round(view.width * _HEIGHT / view.height), _HEIGHT), PIL.Image.Resampling.BILINEAR)
+    frame = PIL.Image.new("RGB", (view.width + _HEIGHT, _HEIGHT + _CAPTION), "white")
+    frame.paste(view)
+    frame.paste(draw_overhead(world.room, path, _HEIGHT), (view.width, 0))
+    x, y, yaw = decision.twist
+    doing = "arrived" if decision.done else f"x {x:+.2f} m/s   y {y:+.2f} m/s   yaw {yaw:+.2f} rad/s"
+    pen = PIL.ImageDraw.Draw(frame)
+    fitting = math.floor(14 * (frame.width - 12) / PIL.ImageFont.load_default(14).getlength(instruction))
+    pen.text((6, _HEIGHT + 3), instruction, "black", font_size=min(max(fitting, 9), 14))
+    pen.text((6, _HEIGHT + 22), doing, "dimgrey", font_size=12)
+    return frame
+
+
+def animation(frames: Sequence[PIL.Image.Image], file_format: str = "WEBP") -> bytes:
+    """At twice the speed of the shipped policies, with a pause on the last frame."""
+    buffer = io.BytesIO()
+    durations_ms = [200] * (len(frames) - 1) + [1500]
+    frames[0].save(buffer, file_format, save_all=True, append_images=frames[1:], duration=durations_ms, loop=0, quality=60)
+    return buffer.getvalue()
+
+
+def replay_frames(rollout: Rollout) -> list[PIL.Image.Image]:
+    """Renders the episode again from its poses. A long one is thinned."""
+    world, renderer, count = rollout.world, Renderer(rollout.world), len(rollout.decisions)
+    steps = np.linspace(0, count - 1, min(count, _MOST_FRAMES)).round().astype(int)
+    return [
+        replay_frame(world, world.goal.instruction, renderer.rgb(rollout.poses[t]), rollout.decisions[t], rollout.poses[: t + 1])
+        for t in steps
+    ]

@@ -1,0 +1,47 @@
+"""A room and a path through it, from above."""
+
+import math
+from collections.abc import Sequence
+
+import PIL.Image
+import PIL.ImageDraw
+
+from mobile_vla.core.motion import Pose
+from mobile_vla.sim.geometry import Footprint
+from mobile_vla.sim.hardware import BASE_RADIUS
+from mobile_vla.sim.judge import SUCCESS_RADIUS
+from mobile_vla.sim.world import Room, Thing
+
+_OVERSAMPLING = 3
+
+
+def draw_overhead(room: Room, path: Sequence[Pose], size: int, target: Thing | None = None) -> PIL.Image.Image:
+    """With a `target`, the floor near enough to count as arriving is shaded."""
+    full = size * _OVERSAMPLING
+    scale = 0.47 * full / max(room.half_x, room.half_y)
+    picture = PIL.Image.new("RGB", (full, full), "white")
+    pen = PIL.ImageDraw.Draw(picture)
+
+    def at(x: float, y: float) -> tuple[float, float]:
+        return full / 2 + scale * x, full / 2 - scale * y
+
+    def fill(spot: Footprint, colour: str | tuple[int, ...], margin: float = 0.0) -> None:
+        pen.polygon([at(x, y) for x, y in spot.outline(margin)], colour)
+
+    fill(Footprint(0, 0, 0, room.half_x, room.half_y), "#f3f3f0")
+    if target:
+        fill(target.footprint, "#d3ecd8", SUCCESS_RADIUS)
+    pen.rectangle([at(-room.half_x, room.half_y), at(room.half_x, -room.half_y)], outline="grey", width=_OVERSAMPLING)
+    if room.barrier:
+        fill(room.barrier.footprint, "dimgrey")
+    for thing in room.things:
+        fill(thing.footprint, tuple(round(255 * channel) for channel in thing.rgb))
+        below = at(thing.footprint.x, thing.footprint.y - thing.footprint.reach)
+        pen.text(below, thing.kind, "black", anchor="ma", font_size=10 * _OVERSAMPLING)
+    pen.line([at(pose.x, pose.y) for pose in path], "#1b5fa8", 2 * _OVERSAMPLING, "curve")
+    pen.circle(at(*path[0][:2]), 3 * _OVERSAMPLING, "#1b5fa8")
+    end = path[-1]
+    pen.circle(at(end.x, end.y), scale * BASE_RADIUS, "#222222")
+    nose = end.x + BASE_RADIUS * math.cos(end.yaw), end.y + BASE_RADIUS * math.sin(end.yaw)
+    pen.line([at(end.x, end.y), at(*nose)], "white", 2 * _OVERSAMPLING)
+    return picture.reduce(_OVERSAMPLING)
