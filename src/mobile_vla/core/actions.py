@@ -122,9 +122,7 @@ def steering_classes(speed: float = 0.5, yaw_rate: float = 1.0) -> ActionTable:
         rows |= {f"{name} left": (share, turn), f"{name} right": (share, -turn)}
     return ActionTable(
         name="steering",
-        classes=tuple(
-            ActionClass(label=k, twist=(x * speed, 0, yaw * yaw_rate)) for k, (x, yaw) in rows.items()
-        ),
+        classes=tuple(ActionClass(label=k, twist=(x * speed, 0, yaw * yaw_rate)) for k, (x, yaw) in rows.items()),
         dead_band=(0.2 * speed, 0.2 * speed, 0.17 * yaw_rate),
         turns_while_moving=True,
     )

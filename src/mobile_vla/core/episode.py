@@ -85,9 +85,7 @@ class Episode:
     def __post_init__(self) -> None:
         frames = len(self.images)
         if not 0 < frames <= MAX_FRAMES:
-            raise DataError(
-                f"{self.name}: it has {frames:,} frames, and an episode needs 1 to {MAX_FRAMES:,}."
-            )
+            raise DataError(f"{self.name}: it has {frames:,} frames, and an episode needs 1 to {MAX_FRAMES:,}.")
         if self.units not in ("si", "joystick"):
             raise DataError(f"{self.name}: its units are {self.units!r}, and must be 'si' or 'joystick'.")
         if not 0 < self.period_s < np.inf:
@@ -99,9 +97,7 @@ class Episode:
                 )
             if not np.isfinite(actions).all():
                 frame = np.argwhere(~np.isfinite(actions))[0, 0]
-                raise DataError(
-                    f"{self.name}: the action at frame {frame} is NaN or infinite. Mend or remove it."
-                )
+                raise DataError(f"{self.name}: the action at frame {frame} is NaN or infinite. Mend or remove it.")
         columns = {
             "timestamps": self.timestamps,
             "policy_driven": self.policy_driven,

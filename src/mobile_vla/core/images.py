@@ -18,17 +18,13 @@ MAX_PIXELS = 4096 * 4096
 
 def check_size(height: int, width: int) -> None:
     if not 0 < height * width <= MAX_PIXELS:
-        raise InputError(
-            f"An image of {width}x{height} pixels is outside the limit of 1 to {MAX_PIXELS:,} pixels."
-        )
+        raise InputError(f"An image of {width}x{height} pixels is outside the limit of 1 to {MAX_PIXELS:,} pixels.")
 
 
 def check_rgb(rgb: Image) -> None:
     if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3:
         found = f"{rgb.dtype} {rgb.shape}" if isinstance(rgb, np.ndarray) else type(rgb).__name__
-        raise InputError(
-            f"A frame must be a uint8 array of shape (height, width, 3) in RGB order, not {found}."
-        )
+        raise InputError(f"A frame must be a uint8 array of shape (height, width, 3) in RGB order, not {found}.")
     check_size(*rgb.shape[:2])
 
 

@@ -1,10 +1,13 @@
 """Settings are validated once, where they are read. An unknown key is an error that suggests the right one."""
 
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
+import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from mobile_vla.core.errors import InputError, unknown_name
+from mobile_vla.core.errors import InputError, choose, unknown_name
 
 S = TypeVar("S", bound="Settings")
 
@@ -31,3 +34,51 @@ class Settings(BaseModel):
             place = ".".join(map(str, first["loc"]))
             cause = first["msg"].removeprefix("Value error, ")
             raise InputError(f"{source}: {place + ': ' if place else ''}{cause}") from error
+
+
+def load_settings(kind: type[S], what: str, source: str, named: Mapping[str, S], overrides: Sequence[str] = ()) -> S:
+    """`source` is a key of `named`, or a YAML or JSON file, which may start from one of those by its key `what`.
+
+    Each override is `key.path=value`.
+    """
+    if source in named:
+        values = named[source].model_dump()
+    elif Path(source).is_file():
+        values = read_mapping(Path(source))
+        if what in values:
+            values = merged(choose(what, str(values.pop(what)), named).model_dump(), values)
+    else:
+        raise InputError(f"{unknown_name(what, source, named)} There is no such file either.")
+    return kind.parse(overridden(values, overrides), source)
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    values = _parse(path.read_bytes(), path)
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must hold keys and their values, as `key: value` lines or as a JSON object.")
+    return values
+
+
+def overridden(values: Any, overrides: Sequence[str]) -> Any:
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals:
+            raise InputError(f"--set {override}: write it as key=value, as in model.window=8.")
+        change = _parse(text, f"--set {override}")
+        for name in reversed(key.strip().split(".")):
+            change = {name: change}
+        values = merged(values, change)
+    return values
+
+
+def merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: merged(base.get(key), value) for key, value in changes.items()}
+
+
+def _parse(text: str | bytes, source: object) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise InputError(f"{source} is not valid YAML or JSON: {' '.join(str(error).split())}") from error

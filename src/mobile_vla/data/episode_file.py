@@ -28,9 +28,7 @@ def write_episode(episode: Episode, path: Path) -> None:
             notes=json.dumps(dict(episode.notes)),
         )
         frames = file.create_dataset("frames", (len(episode),), h5py.vlen_dtype(np.uint8))
-        for index, jpeg in enumerate(
-            images.jpegs if isinstance(images, JpegFrames) else map(encode_jpeg, images)
-        ):
+        for index, jpeg in enumerate(images.jpegs if isinstance(images, JpegFrames) else map(encode_jpeg, images)):
             frames[index] = np.frombuffer(jpeg, np.uint8)
         file["actions"] = episode.actions.astype(np.float32)
         if episode.timestamps is not None:
@@ -79,9 +77,7 @@ def read_episode(file: h5py.File, name: str) -> Episode:
         period_s=float(file.attrs["period_s"]),
         timestamps=file["timestamps"][:] if "timestamps" in file else None,
         policy_driven=file["policy_driven"][:] if "policy_driven" in file else None,
-        lessons=tuple(
-            _read_lesson(file[f"lessons/{index}"]) for index in range(len(file.get("lessons", ())))
-        ),
+        lessons=tuple(_read_lesson(file[f"lessons/{index}"]) for index in range(len(file.get("lessons", ())))),
         masks=masks,
         origin=Origin.model_validate_json(file.attrs["origin"]) if "origin" in file.attrs else None,
         notes=json.loads(file.attrs["notes"]),

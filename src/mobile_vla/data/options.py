@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from mobile_vla.core.motion import Units
 from mobile_vla.core.settings import Settings
@@ -11,7 +11,7 @@ from mobile_vla.core.settings import Settings
 class ReadOptions(Settings):
     instruction: str | None = None
     """For every episode, in place of any that it has."""
-    instruction_for: dict[str, str] = {}
+    instruction_for: dict[str, str] = Field(default_factory=dict)
     """By file-name pattern, such as `*_hori_left_*`. It goes before `instruction`."""
     colour_order: Literal["rgb", "bgr"] | None = None
     """The order that the stored channels are really in."""
@@ -26,5 +26,5 @@ class ReadOptions(Settings):
     camera: str | None = None
     """A bag's image topic, or a LeRobot set's image feature."""
     twist_topic: str | None = None
-    columns: dict[str, str] = {}
+    columns: dict[str, str] = Field(default_factory=dict)
     """Our name for a column, such as `angular_z`, to the recording's name for it."""

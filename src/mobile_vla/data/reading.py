@@ -78,7 +78,9 @@ class Recordings:
         if not any_read:
             *others, last = self.problems.values()
             _report(others)
-            raise DataError(last.message + (f" None of the {len(self.problems)} episodes can be read." if others else ""))
+            raise DataError(
+                last.message + (f" None of the {len(self.problems)} episodes can be read." if others else "")
+            )
         _report(unsaid)
 
     def _items(self, unsaid: list[Problem]) -> Iterator[tuple[Path, Item]]:

@@ -82,7 +82,11 @@ def split_episodes(entries: Sequence[Entry], validation: float, test: float, see
     def spans(chosen: set[str]) -> tuple[Span, ...]:
         return tuple(_span(entry, 0, entry.frames) for entry in entries if entry.group in chosen)
 
-    return Split(training=spans({*order[held:]}), validation=spans({*order[tested:held]}), test=spans({*order[:tested]}))
+    return Split(
+        training=spans({*order[held:]}),
+        validation=spans({*order[tested:held]}),
+        test=spans({*order[:tested]}),
+    )
 
 
 def _span(entry: Entry, start: int, stop: int) -> Span:

@@ -66,7 +66,11 @@ class SuiteSummary(Score):
 
     def rows(self) -> dict[str, Score]:
         """Every score under a name for people, the policy's first."""
-        rows = {"policy": self, "policy, on unseen colour-kind pairs": self.held_out_pairs, "rival": self.rival}
+        rows = {
+            "policy": self,
+            "policy, on unseen colour-kind pairs": self.held_out_pairs,
+            "rival": self.rival,
+        }
         rows |= {f"control: {name.replace('_', ' ')}": score for name, score in self.controls.items()}
         return {name: score for name, score in rows.items() if score}
 

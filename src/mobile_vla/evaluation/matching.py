@@ -56,4 +56,6 @@ class Confusion:
 
 
 def _name(signs: NDArray[np.int64]) -> str:
-    return ", ".join(words[int(sign > 0)] for words, sign in zip(_DIRECTION_WORDS, signs, strict=True) if sign) or "stop"
+    return (
+        ", ".join(words[int(sign > 0)] for words, sign in zip(_DIRECTION_WORDS, signs, strict=True) if sign) or "stop"
+    )

@@ -107,16 +107,25 @@ def _trace(policy: Policy, episode: Episode, start: int, stop: int) -> Trace | N
     except InputError as error:
         raise DataError(f"{episode.name}: {error} --instruction gives one to every episode.") from error
     twists = [session.step(episode.images[t], Context(t * episode.period_s)).twist for t in range(start, stop)]
-    predicted, previous = np.array(twists, np.float32)[steps - start], baselines.previous(episode.actions)[steps]
+    predicted, previous = (
+        np.array(twists, np.float32)[steps - start],
+        baselines.previous(episode.actions)[steps],
+    )
     return Trace(episode.name, lesson.instruction, steps, lesson.actions[steps], predicted, previous)
 
 
 def _summarise(traces: Sequence[Trace], taught: Sequence[_Taught], space: ActionSpace, scope: str) -> OfflineSummary:
-    truth, predicted = np.concatenate([t.truth for t in traces]), np.concatenate([t.predicted for t in traces])
+    truth, predicted = (
+        np.concatenate([t.truth for t in traces]),
+        np.concatenate([t.predicted for t in traces]),
+    )
     steps = np.concatenate([trace.steps for trace in traces])
     shares = np.concatenate([np.arange(len(trace.steps)) / len(trace.steps) for trace in traces])
     phases = np.searchsorted(list(PHASES.values()), shares, side="right") - 1
-    known_steps, known = np.concatenate([t.steps for t in taught]), np.concatenate([t.actions for t in taught])
+    known_steps, known = (
+        np.concatenate([t.steps for t in taught]),
+        np.concatenate([t.actions for t in taught]),
+    )
     guesses = {
         "commonest_action": np.broadcast_to(baselines.commonest(known), truth.shape),
         "commonest_at_step": baselines.commonest_by_step(known_steps, known, steps),

@@ -26,4 +26,11 @@ def _plot(trace: Trace) -> str:
 
 def write_offline_report(result: OfflineResult, policy: str, source: str, path: Path) -> None:
     plots = [(trace, _plot(trace)) for trace in result.traces[:_PLOTS]]
-    write_page("evaluation/templates/offline.html", path, policy=policy, source=source, summary=result.summary, plots=plots)
+    write_page(
+        "evaluation/templates/offline.html",
+        path,
+        policy=policy,
+        source=source,
+        summary=result.summary,
+        plots=plots,
+    )

@@ -23,7 +23,9 @@ _CAPTION = 40
 _MOST_FRAMES = 50
 
 
-def replay_frame(world: World, instruction: str, rgb: Image, decision: Decision, path: Sequence[Pose]) -> PIL.Image.Image:
+def replay_frame(
+    world: World, instruction: str, rgb: Image, decision: Decision, path: Sequence[Pose]
+) -> PIL.Image.Image:
     view = PIL.Image.fromarray(with_grounding(rgb, decision.grounding))
     view = view.resize((round(view.width * _HEIGHT / view.height), _HEIGHT), PIL.Image.Resampling.BILINEAR)
     frame = PIL.Image.new("RGB", (view.width + _HEIGHT, _HEIGHT + _CAPTION), "white")
@@ -42,7 +44,15 @@ def animation(frames: Sequence[PIL.Image.Image], file_format: str = "WEBP") -> b
     """At twice the speed of the shipped policies, with a pause on the last frame."""
     buffer = io.BytesIO()
     durations_ms = [200] * (len(frames) - 1) + [1500]
-    frames[0].save(buffer, file_format, save_all=True, append_images=frames[1:], duration=durations_ms, loop=0, quality=60)
+    frames[0].save(
+        buffer,
+        file_format,
+        save_all=True,
+        append_images=frames[1:],
+        duration=durations_ms,
+        loop=0,
+        quality=60,
+    )
     return buffer.getvalue()
 
 
@@ -51,6 +61,12 @@ def replay_frames(rollout: Rollout) -> list[PIL.Image.Image]:
     world, renderer, count = rollout.world, Renderer(rollout.world), len(rollout.decisions)
     steps = np.linspace(0, count - 1, min(count, _MOST_FRAMES)).round().astype(int)
     return [
-        replay_frame(world, world.goal.instruction, renderer.rgb(rollout.poses[t]), rollout.decisions[t], rollout.poses[: t + 1])
+        replay_frame(
+            world,
+            world.goal.instruction,
+            renderer.rgb(rollout.poses[t]),
+            rollout.decisions[t],
+            rollout.poses[: t + 1],
+        )
         for t in steps
     ]

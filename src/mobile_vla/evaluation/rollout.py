@@ -26,7 +26,9 @@ class Rollout:
     decisions: tuple[Decision, ...]
 
 
-def roll_out(policy: Policy | None, world: World, robot: str, time_limit_s: float, condition: Condition = "policy") -> Rollout:
+def roll_out(
+    policy: Policy | None, world: World, robot: str, time_limit_s: float, condition: Condition = "policy"
+) -> Rollout:
     """Whatever the policy is shown or told, it is scored against the world's true goal. None is the expert."""
     trial = Trial(world, robot, time_limit_s)
     driver = Expert(trial.base) if policy is None or condition == "expert" else policy

@@ -112,7 +112,9 @@ class GroundedEncoder(Encoder):
         weight = mix.sum(dim=1)[:, None, None]
         wanted = torch.einsum("pi,pist->pst", mix, targets.matches[frame, FIRST_THING:].float()) / weight
         logits = torch.einsum("ptk,stk->pst", keys.flatten(1, 2)[frame, patch], queries)
-        errors = functional.binary_cross_entropy_with_logits(logits, wanted, pos_weight=logits.new_tensor(2.0), reduction="none")
+        errors = functional.binary_cross_entropy_with_logits(
+            logits, wanted, pos_weight=logits.new_tensor(2.0), reduction="none"
+        )
         trait_loss = (errors * weight).sum(dim=0).mean() / weight.sum().clamp(min=1e-3)
         return surface_loss + 6 * trait_loss + 0.5 * functional.cross_entropy(cues, targets.sides)
 

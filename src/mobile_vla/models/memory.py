@@ -14,7 +14,11 @@ class Memory(nn.Module):
         self._directions = 2 if config.bidirectional else 1
         self.size = self._directions * config.hidden_size + feature_size
         self.lstm = nn.LSTM(
-            feature_size, config.hidden_size, config.layers, batch_first=True, bidirectional=config.bidirectional
+            feature_size,
+            config.hidden_size,
+            config.layers,
+            batch_first=True,
+            bidirectional=config.bidirectional,
         )
 
     def forward(self, windows: Tensor) -> Tensor:

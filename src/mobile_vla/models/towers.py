@@ -52,7 +52,11 @@ class _ResNet(ImageTower):
             layer.normalization = nn.Identity()
         model = model.to(dtype=dtype, memory_format=torch.channels_last)
         stages = model.encoder.stages[: config.layers]
-        super().__init__(_IMAGENET, -(-config.size // 2 ** (len(stages) + 1)), sum(model.config.hidden_sizes[: len(stages)]))
+        super().__init__(
+            _IMAGENET,
+            -(-config.size // 2 ** (len(stages) + 1)),
+            sum(model.config.hidden_sizes[: len(stages)]),
+        )
         self.stem, self.stages = model.embedder, stages
 
     def patches(self, pixels: Tensor) -> Tensor:
@@ -64,7 +68,9 @@ class _ResNet(ImageTower):
 
 
 class _Transformer(ImageTower):
-    def __init__(self, config: ImageTowerConfig, model: nn.Module, statistics: tuple[Sequence[float], Sequence[float]]) -> None:
+    def __init__(
+        self, config: ImageTowerConfig, model: nn.Module, statistics: tuple[Sequence[float], Sequence[float]]
+    ) -> None:
         shape: transformers.PretrainedConfig = model.config
         super().__init__(statistics, config.size // shape.patch_size, shape.hidden_size)
         self.model = model
@@ -83,7 +89,9 @@ def _dinov2(config: ImageTowerConfig, dtype: torch.dtype) -> ImageTower:
 
 def _siglip(config: ImageTowerConfig, dtype: torch.dtype) -> ImageTower:
     options = {"num_hidden_layers": config.layers, "vision_use_head": False}
-    return _Transformer(config, fetch(transformers.SiglipVisionModel, config, dtype=dtype, **options), ((0.5,) * 3,) * 2)
+    return _Transformer(
+        config, fetch(transformers.SiglipVisionModel, config, dtype=dtype, **options), ((0.5,) * 3,) * 2
+    )
 
 
 def load_image_tower(config: ImageTowerConfig, dtype: torch.dtype) -> ImageTower:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mobile_vla.core.errors import InputError, choose
 from mobile_vla.core.motion import STOP, Pose, Twist
-from mobile_vla.core.robot import Observation
+from mobile_vla.core.robot import Observation, Vitals
 from mobile_vla.sim.hardware import BASE_RADIUS, MAX_SPEED, MAX_YAW_RATE
 from mobile_vla.sim.rendering import Renderer
 from mobile_vla.sim.world import World
@@ -19,6 +19,8 @@ _TICK_S = 0.05
 
 class SimulatedBase:
     """A `Robot` in a generated world. Its clock runs only in `wait`."""
+
+    real_time = False
 
     def __init__(self, world: World, kind: str) -> None:
         self.world, self.kind = world, kind
@@ -41,6 +43,9 @@ class SimulatedBase:
 
     def observe(self) -> Observation:
         return Observation(self._renderer.rgb(self.pose), self._clock_s, self.odometry)
+
+    def vitals(self) -> Vitals:
+        return Vitals(frame_age_s=0.0)
 
     def mask(self) -> NDArray[np.uint8]:
         """What each part of the picture shows: for the expert and for labels, never for a policy."""

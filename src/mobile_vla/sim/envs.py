@@ -36,7 +36,12 @@ class NavigationEnv(gymnasium.Env[_Observation, NDArray[np.float32]]):
         image_size: tuple[int, int] = (224, 224),
         render_mode: str | None = None,
     ) -> None:
-        self._suite, self._robot, self._purpose, self._image_size = Suite.named(suite), robot, purpose, image_size
+        self._suite, self._robot, self._purpose, self._image_size = (
+            Suite.named(suite),
+            robot,
+            purpose,
+            image_size,
+        )
         self.render_mode = render_mode
         self._episode = -1
         limits = np.array([MAX_SPEED, MAX_SPEED * MOVES_SIDEWAYS[robot], MAX_YAW_RATE], np.float32)
@@ -48,7 +53,9 @@ class NavigationEnv(gymnasium.Env[_Observation, NDArray[np.float32]]):
             odometry=spaces.Box(-reach, reach),
         )
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[_Observation, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[_Observation, dict[str, Any]]:
         super().reset(seed=seed)
         self._episode = self._episode + 1 if seed is None else 0
         world = self._suite.world(self._purpose, self.np_random_seed, self._episode)
@@ -73,7 +80,11 @@ class NavigationEnv(gymnasium.Env[_Observation, NDArray[np.float32]]):
 
     def _observe(self) -> _Observation:
         base = self.trial.base
-        return {"image": self.render(), "instruction": base.world.goal.instruction, "odometry": np.float32(base.odometry)}
+        return {
+            "image": self.render(),
+            "instruction": base.world.goal.instruction,
+            "odometry": np.float32(base.odometry),
+        }
 
 
 for _suite in SUITES:

@@ -84,7 +84,10 @@ class ExpertSession:
         """Turn on the spot. After a whole turn in vain, move a metre into open floor and turn again."""
         if abs(self._turned) > math.tau:
             ahead = np.linspace(0.3, 1.0, 5)
-            if self._room.clearance(pose.x + ahead * math.cos(pose.yaw), pose.y + ahead * math.sin(pose.yaw)).min() > 0.45:
+            if (
+                self._room.clearance(pose.x + ahead * math.cos(pose.yaw), pose.y + ahead * math.sin(pose.yaw)).min()
+                > 0.45
+            ):
                 return Twist(MAX_SPEED, 0.0, 0.0)
         # After passing a barrier on the left, the way that it hid lies to the right.
         return Twist(0.0, 0.0, -MAX_YAW_RATE if self._goal.side == "left" else MAX_YAW_RATE)

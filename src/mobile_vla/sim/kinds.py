@@ -120,7 +120,10 @@ def _bottle(rng: Generator) -> Shape:
     radius = rng.uniform(0.09, 0.13)
     body = radius * rng.uniform(3.0, 3.8)
     shoulder = _round(radius, body - radius, body + radius, solid="ellipsoid")
-    neck, cap = _round(0.38 * radius, body, 1.65 * body), _round(0.45 * radius, 1.65 * body, 1.76 * body, None)
+    neck, cap = (
+        _round(0.38 * radius, body, 1.65 * body),
+        _round(0.45 * radius, 1.65 * body, 1.76 * body, None),
+    )
     return Shape((_round(radius, 0, body), shoulder, neck, cap), radius=radius)
 
 

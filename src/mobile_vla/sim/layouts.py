@@ -36,9 +36,7 @@ def _fits(room: Room, spot: Footprint) -> bool:
     return inside and all(other.distance(spot.x, spot.y) >= spot.reach + _GAP for other in solids)
 
 
-def _scatter(
-    room: Room, things: Sequence[Thing], rng: Generator, allowed: Callable[[Footprint], bool]
-) -> Room | None:
+def _scatter(room: Room, things: Sequence[Thing], rng: Generator, allowed: Callable[[Footprint], bool]) -> Room | None:
     for thing in things:
         for _ in range(_TRIES):
             placed = _moved(thing, rng.uniform(-1, 1) * room.half_x, rng.uniform(-1, 1) * room.half_y, rng)

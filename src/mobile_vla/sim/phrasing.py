@@ -64,7 +64,7 @@ EVALUATION = Phrasebook(
     courtesies=_frames("{} | {} | kindly {} | {}, thanks"),
 )
 
-_OTHER_NAMES = {
+OTHER_NAMES = {
     "box": ("cube", "block"),
     "ball": ("sphere",),
     "barrel": ("drum",),
@@ -82,8 +82,8 @@ def _pick(rng: Generator, choices: tuple[str, ...]) -> str:
 
 def phrase(book: Phrasebook, rng: Generator, named: Traits, side: Side | None) -> str:
     noun = named.kind or _pick(rng, ("thing", "object", "one"))
-    if noun in _OTHER_NAMES and rng.random() < 0.25:
-        noun = _pick(rng, _OTHER_NAMES[noun])
+    if noun in OTHER_NAMES and rng.random() < 0.25:
+        noun = _pick(rng, OTHER_NAMES[noun])
     frame = _pick(rng, book.going if side else book.going + book.statements)
     sentence = frame.format(f"{named.colour} {noun}" if named.colour else noun)
     if side:

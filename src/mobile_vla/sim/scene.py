@@ -105,7 +105,12 @@ def _add_material(spec: mujoco.MjSpec, name: str, surface: Surface) -> str:
 
 
 def _add_panel(
-    spec: mujoco.MjSpec, centre: tuple[float, float], yaw: float, half: tuple[float, float], height: float, material: str
+    spec: mujoco.MjSpec,
+    centre: tuple[float, float],
+    yaw: float,
+    half: tuple[float, float],
+    height: float,
+    material: str,
 ) -> None:
     # A flat texture is projected along a box's own z axis, so that axis is laid through the panel.
     spec.worldbody.add_geom(

@@ -70,7 +70,12 @@ class ActionSamples:
     """Clips of consecutive frames, which between them hold every frame of every stretch."""
 
     def __init__(
-        self, stretches: Sequence[Stretch], store: ArrayStore, sentences: Sentences, network: Network, clip_frames: int
+        self,
+        stretches: Sequence[Stretch],
+        store: ArrayStore,
+        sentences: Sentences,
+        network: Network,
+        clip_frames: int,
     ) -> None:
         self._store, self._sentences, self._network = store, sentences, network
         self._clips = [
@@ -107,7 +112,9 @@ class ActionSamples:
                 )
             )
             offset += stop - first
-        return ActionBatch(*(torch.cat(column).to(self._network.compute.device) for column in zip(*columns, strict=True)))
+        return ActionBatch(
+            *(torch.cat(column).to(self._network.compute.device) for column in zip(*columns, strict=True))
+        )
 
 
 def _draw_lesson(lessons: Sequence[Lesson], rng: Generator) -> Lesson:
@@ -120,9 +127,19 @@ class GroundingSamples:
     """Single frames that have masks, each asked about sentences drawn from the whole set."""
 
     def __init__(
-        self, stretches: Sequence[Stretch], store: ArrayStore, masks: ArrayStore, sentences: Sentences, network: Network
+        self,
+        stretches: Sequence[Stretch],
+        store: ArrayStore,
+        masks: ArrayStore,
+        sentences: Sentences,
+        network: Network,
     ) -> None:
-        self._store, self._masks, self._sentences, self._device = store, masks, sentences, network.compute.device
+        self._store, self._masks, self._sentences, self._device = (
+            store,
+            masks,
+            sentences,
+            network.compute.device,
+        )
         self._stretches = [stretch for stretch in stretches if stretch.record.things is not None]
         self._starts = np.cumsum([0] + [stretch.stop - stretch.start for stretch in self._stretches])
         self._lessons = [lesson for each in self._stretches for lesson in each.record.lessons if lesson.target]
@@ -147,5 +164,7 @@ class GroundingSamples:
                 matches[row, number] = (named == "") | (named == (thing.colour, thing.kind))
         sides = torch.tensor([(None, "left", "right").index(lesson.side) for lesson in lessons])
         text = torch.stack([self._sentences.draw(lesson, rng) for lesson in lessons])
-        targets = GroundingTargets(*(each.to(self._device) for each in (torch.cat(ids), torch.from_numpy(matches), sides)))
+        targets = GroundingTargets(
+            *(each.to(self._device) for each in (torch.cat(ids), torch.from_numpy(matches), sides))
+        )
         return GroundingBatch(torch.cat(frames).to(self._device), text, targets)

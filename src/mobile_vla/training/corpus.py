@@ -43,7 +43,10 @@ class Corpus:
         self.records = [_record(episode) for episode in progress(source, "Reading episodes")]
         entries = [record.entry for record in self.records]
         self.split: Split = split_episodes(entries, config.validation_share, config.test_share, config.seed)
-        self.training, self.validation = self._stretches(self.split.training), self._stretches(self.split.validation)
+        self.training, self.validation = (
+            self._stretches(self.split.training),
+            self._stretches(self.split.validation),
+        )
         self.units, self.period_s = _common_units(self.records), _common_period(entries)
 
     def _stretches(self, spans: Sequence[Span]) -> list[Stretch]:

@@ -10,15 +10,15 @@ from torch import Tensor
 
 from mobile_vla.core.episode import Origin
 from mobile_vla.core.images import Image
-from mobile_vla.data.splits import frames_digest
-from mobile_vla.models.policy import TrainedPolicy
-from mobile_vla.training.cache import FeatureCache
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.policy import Context, Decision
 from mobile_vla.core.progress import progress
 from mobile_vla.data.episode_file import write_episode
+from mobile_vla.data.splits import frames_digest
+from mobile_vla.models.policy import TrainedPolicy
 from mobile_vla.sim.recording import record_episode
 from mobile_vla.sim.suites import Suite
+from mobile_vla.training.cache import FeatureCache
 from mobile_vla.training.config import TrainConfig
 
 _FEWEST_EPISODES = 4

@@ -28,7 +28,9 @@ class Objective(nn.Module):
         prediction = self.predict(batch)
         weights = batch.counted.float()
         weights[:, 1:] *= _LATER_STEP_WEIGHT
-        arrival = functional.binary_cross_entropy_with_logits(prediction.arrival, batch.arrived.float(), reduction="none")
+        arrival = functional.binary_cross_entropy_with_logits(
+            prediction.arrival, batch.arrived.float(), reduction="none"
+        )
         actions = self.network.head.errors(prediction.chunks, batch.targets)
         return _mean(actions, weights) + _ARRIVAL_WEIGHT * _mean(arrival, weights[:, 0])
 

@@ -39,7 +39,13 @@ class Phase:
 
 class Optimisation:
     def __init__(
-        self, accelerator: Accelerator, objective: Objective, config: TrainConfig, phase: Phase, number: int, samples: Samples
+        self,
+        accelerator: Accelerator,
+        objective: Objective,
+        config: TrainConfig,
+        phase: Phase,
+        number: int,
+        samples: Samples,
     ) -> None:
         self._accelerator, self._objective, self._config = accelerator, objective, config
         self._phase, self._samples, self._seed = phase, samples, (config.seed, number)
@@ -47,7 +53,10 @@ class Optimisation:
         objective.network.learn_only(phase.parts)
         self._weights = [weight for weight in objective.parameters() if weight.requires_grad]
         groups = [
-            {"params": [weight for weight in self._weights if weight.ndim > 1], "weight_decay": config.weight_decay},
+            {
+                "params": [weight for weight in self._weights if weight.ndim > 1],
+                "weight_decay": config.weight_decay,
+            },
             {"params": [weight for weight in self._weights if weight.ndim <= 1], "weight_decay": 0.0},
         ]
         self._model, self.optimiser = accelerator.prepare(objective, torch.optim.AdamW(groups, fused=True))
@@ -65,7 +74,9 @@ class Optimisation:
             torch.manual_seed(dropout_seed)
             loss = self._model(batch)
             if not loss.isfinite():
-                raise TrainingError(f"The loss became {loss.item()} at step {step} of {self._phase.name}. Lower the learning rate.")
+                raise TrainingError(
+                    f"The loss became {loss.item()} at step {step} of {self._phase.name}. Lower the learning rate."
+                )
             accelerator.backward(loss)
             if step == 0:
                 self._check_gradients()
@@ -95,4 +106,6 @@ class Optimisation:
     def _check_gradients(self) -> None:
         for part, weights in self._objective.network.parts().items():
             if part in self._phase.parts and weights and not any(w.grad is not None and w.grad.any() for w in weights):
-                raise TrainingError(f"The {part} layers should learn in {self._phase.name}, but no gradient reaches them.")
+                raise TrainingError(
+                    f"The {part} layers should learn in {self._phase.name}, but no gradient reaches them."
+                )

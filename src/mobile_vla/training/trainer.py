@@ -57,7 +57,9 @@ def plan_phases(config: TrainConfig, corpus: Corpus) -> list[Phase]:
 
 
 class Trainer:
-    def __init__(self, config: TrainConfig, source: Iterable[Episode], out: Path, compute: Compute, resume: bool) -> None:
+    def __init__(
+        self, config: TrainConfig, source: Iterable[Episode], out: Path, compute: Compute, resume: bool
+    ) -> None:
         self._config, self._folder = config, RunFolder(out)
         self._folder.check_usable(resume)
         self._accelerator = Accelerator(cpu=compute.device.type == "cpu", log_with="tensorboard", project_dir=out)
@@ -161,5 +163,7 @@ class Trainer:
                 self._folder.save_progress(self.network, Progress(start.phase + 1))
                 say(f"Finished {phase.name}: validation loss {held_out:.3f}.")
             elif step in validated or time.monotonic() - saved_at > _SAVE_INTERVAL_S:
-                self._folder.save_progress(self.network, Progress(start.phase, step, optimisation.optimiser.state_dict()))
+                self._folder.save_progress(
+                    self.network, Progress(start.phase, step, optimisation.optimiser.state_dict())
+                )
                 saved_at = time.monotonic()

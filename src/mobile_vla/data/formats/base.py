@@ -39,7 +39,9 @@ class Format:
     """Takes the path, and the name that it goes by within the source."""
 
 
-def single(read: Callable[[Path, str, ReadOptions], Stored]) -> Callable[[Path, str, ReadOptions], Iterable[Item]]:
+def single(
+    read: Callable[[Path, str, ReadOptions], Stored],
+) -> Callable[[Path, str, ReadOptions], Iterable[Item]]:
     """`Format.items` for a format that holds one episode in each path."""
     return lambda path, name, options: [Item(name, lambda: read(path, name, options))]
 

@@ -60,4 +60,6 @@ def _episode(folder: Path, name: str, records: list[dict[str, Any]]) -> Stored:
     return Stored(episode)
 
 
-FORMAT = Format("Donkey Car tubs", lambda path: (path / "manifest.json").is_file() and any(path.glob("*.catalog")), _items)
+FORMAT = Format(
+    "Donkey Car tubs", lambda path: (path / "manifest.json").is_file() and any(path.glob("*.catalog")), _items
+)

@@ -12,7 +12,14 @@ from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError
 from mobile_vla.core.images import Image, LazyFrames, check_size, decode_image
 from mobile_vla.data.episode_file import is_episode_file, read_episode
-from mobile_vla.data.formats.base import Format, Stored, check_length, refuse_placeholder, single, typical_period
+from mobile_vla.data.formats.base import (
+    Format,
+    Stored,
+    check_length,
+    refuse_placeholder,
+    single,
+    typical_period,
+)
 from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.tables import read_table
 
@@ -123,4 +130,8 @@ def _read_index(path: Path, modified_ns: int) -> dict[str, set[str]]:
     return instructions
 
 
-FORMAT = Format("HDF5 episodes (.h5)", lambda path: path.suffix.lower() in (".h5", ".hdf5") and not path.is_dir(), single(_read))
+FORMAT = Format(
+    "HDF5 episodes (.h5)",
+    lambda path: path.suffix.lower() in (".h5", ".hdf5") and not path.is_dir(),
+    single(_read),
+)

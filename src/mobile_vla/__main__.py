@@ -1,0 +1,3 @@
+from mobile_vla.cli.app import main
+
+main()

@@ -1,0 +1,31 @@
+"""The `mobile-vla` command: the table of commands, and the one place where errors become messages."""
+
+import sys
+
+import typer
+
+from mobile_vla.cli import data, demo, drive, evaluate, serve, train
+from mobile_vla.core.errors import MobileVLAError
+
+app = typer.Typer(
+    help="Turn a camera and a sentence into robot motion.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(demo.demo)
+app.add_typer(data.app, name="data")
+app.command()(train.train)
+app.command("eval")(evaluate.evaluate)
+app.command()(serve.serve)
+app.command()(drive.drive)
+
+
+def main() -> None:
+    try:
+        app()
+    except MobileVLAError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")

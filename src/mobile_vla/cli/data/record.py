@@ -1,0 +1,24 @@
+"""`mobile-vla data record`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mobile_vla.cli.options import Kinds
+
+
+def record(
+    suite: Annotated[str, typer.Option(help="objects or detour.")],
+    episodes: Annotated[int, typer.Option(min=1, help="How many the folder should hold.")],
+    out: Annotated[Path, typer.Option(help="A new folder, or one that this command left unfinished.")],
+    robot: Annotated[str, typer.Option(help="omni or diff.")] = "diff",
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the training worlds.")] = 0,
+    kinds: Kinds = None,
+) -> None:
+    """Record the simulator's expert."""
+    from mobile_vla.sim.recording import record_suite
+    from mobile_vla.sim.suites import Suite
+
+    written = record_suite(Suite.named(suite, kinds), episodes, out, robot=robot, seed=seed)
+    typer.echo(f"{out} holds {episodes} episodes, {written} of them new.")

@@ -1,0 +1,58 @@
+"""`mobile-vla demo`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mobile_vla.cli.tables import print_suite
+from mobile_vla.core.files import next_unused, require_unused
+from mobile_vla.core.progress import say
+
+_KINDS = "box,ball,cone"
+_RECORDED, _EVALUATED, _EACH_CONTROL = 200, 40, 20
+_CHANGES = (
+    "grounding.epochs=7",
+    "corrections.rounds=1",
+    "corrections.share=0.5",
+    "corrections.schedule.epochs=20",
+)
+
+
+def demo(
+    out: Annotated[Path | None, typer.Option(help="A new folder. By default runs/demo.")] = None,
+) -> None:
+    """Record, train and evaluate a small policy, in a few minutes."""
+    out = out or next_unused(Path("runs/demo"))
+    require_unused(out)
+
+    from mobile_vla.data.reading import Recordings
+    from mobile_vla.evaluation.closed_loop import evaluate_suite
+    from mobile_vla.evaluation.suite_report import write_suite_report
+    from mobile_vla.loading import load_policy
+    from mobile_vla.models.compute import Compute
+    from mobile_vla.sim.kinds import KINDS
+    from mobile_vla.sim.recording import record_suite
+    from mobile_vla.sim.suites import Suite
+    from mobile_vla.training.presets import load_config
+    from mobile_vla.training.trainer import train
+
+    suite, episodes, run, report = (
+        Suite.named("objects", _KINDS),
+        out / "episodes",
+        out / "policy",
+        out / "report.html",
+    )
+    say(f"To be quick, the demo uses only {len(suite.kinds)} of the {len(KINDS)} kinds of object: {_KINDS}.")
+    say(f"1 of 3: recording {_RECORDED} demonstrations.")
+    record_suite(suite, _RECORDED, episodes)
+    say("2 of 3: training.")
+    train(load_config("grounded", _CHANGES), Recordings([episodes]), run, Compute.choose())
+    say(f"3 of 3: driving in {_EVALUATED} rooms that it has never seen.")
+    result = evaluate_suite(load_policy(run), suite, episodes=_EVALUATED, control_episodes=_EACH_CONTROL)
+    print_suite(result.summary)
+    write_suite_report(result, "The demo's policy", report)
+    typer.echo(f"\nOpen {report} to watch it. Then name an object yourself:")
+    typer.echo(f'  {sys.argv[0]} drive {shlex.quote(str(run))} "go to the red ball" --robot diff --kinds {_KINDS}')

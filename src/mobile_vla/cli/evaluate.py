@@ -1,0 +1,82 @@
+"""`mobile-vla eval`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mobile_vla.cli.options import (
+    AsJson,
+    Device,
+    Kinds,
+    PolicyName,
+    Precision,
+    Reading,
+    Report,
+    print_json,
+    reads_recordings,
+)
+from mobile_vla.cli.tables import print_offline, print_suite
+from mobile_vla.core.errors import InputError
+from mobile_vla.core.files import require_new_file
+
+if TYPE_CHECKING:
+    from mobile_vla.core.policy import Policy
+
+
+@reads_recordings
+def evaluate(
+    reading: Reading,
+    policy: PolicyName,
+    suite: Annotated[str | None, typer.Option(help="Closed loop, in objects or detour. POLICY may be expert.")] = None,
+    data: Annotated[list[Path] | None, typer.Option(help="Offline, on these recordings. Repeatable.")] = None,
+    robot: Annotated[str, typer.Option(help="omni or diff.")] = "diff",
+    episodes: Annotated[int, typer.Option(min=1)] = 200,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the evaluation worlds.")] = 0,
+    controls: Annotated[
+        bool, typer.Option("--controls", help="Also run the expert, a blank image and the wrong instruction.")
+    ] = False,
+    control_episodes: Annotated[
+        int | None, typer.Option(min=1, help="Run the controls on only so many episodes.")
+    ] = None,
+    rival: Annotated[str | None, typer.Option(help="Another policy, to compare on the same episodes.")] = None,
+    kinds: Kinds = None,
+    all_frames: Annotated[
+        bool, typer.Option("--all-frames", help="Offline, include the frames that it trained on.")
+    ] = False,
+    report: Report = None,
+    as_json: AsJson = False,
+    device: Device = "auto",
+    precision: Precision = "auto",
+) -> None:
+    """Evaluate a policy, beside its controls."""
+    from mobile_vla.loading import load_policy
+
+    def load(name: str) -> "Policy":
+        return load_policy(name, device, precision)
+
+    if report:
+        require_new_file(report)
+    if suite and not data:
+        from mobile_vla.evaluation.closed_loop import evaluate_suite
+        from mobile_vla.evaluation.suite_report import write_suite_report
+        from mobile_vla.sim.suites import Suite
+
+        chosen, each_control = Suite.named(suite, kinds), control_episodes or (episodes if controls else 0)
+        driver = None if policy == "expert" else load(policy)
+        result = evaluate_suite(driver, chosen, robot, episodes, seed, each_control, load(rival) if rival else None)
+        (print_json if as_json else print_suite)(result.summary)
+        if report:
+            write_suite_report(result, policy, report)
+    elif data and not suite:
+        from mobile_vla.data.splits import stored_split
+        from mobile_vla.evaluation.offline import evaluate_offline
+        from mobile_vla.evaluation.offline_report import write_offline_report
+
+        recordings = reading.open(data)
+        offline = evaluate_offline(load(policy), recordings, None if all_frames else stored_split(Path(policy)))
+        (print_json if as_json else print_offline)(offline.summary)
+        if report:
+            write_offline_report(offline, policy, ", ".join(path.resolve().name for path in data), report)
+    else:
+        raise InputError("Give either --suite, to drive in the simulator, or --data, to compare with recordings.")

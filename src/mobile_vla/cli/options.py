@@ -1,0 +1,83 @@
+"""Options that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mobile_vla.core.errors import InputError
+
+if TYPE_CHECKING:
+    from mobile_vla.data.reading import Recordings
+
+PolicyName = Annotated[
+    str, typer.Argument(metavar="POLICY", help="A shipped name such as default, a folder, or a URL.")
+]
+Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N. By default a GPU if there is one.")]
+Precision = Annotated[str, typer.Option(help="fp32, bf16 or fp16. By default bf16 where the hardware has it.")]
+Kinds = Annotated[str | None, typer.Option(help="Only these kinds of object, as in box,ball.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+Report = Annotated[Path | None, typer.Option(help="Write a self-contained HTML page to this new file.")]
+
+
+def print_json(result: Any) -> None:
+    typer.echo(json.dumps(dataclasses.asdict(result), ensure_ascii=False))
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """The options of every command that reads recordings."""
+
+    instruction: Annotated[str | None, typer.Option(help="The instruction of every episode.")] = None
+    instruction_for: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN=TEXT", help="The instruction of the files that match. Repeatable."),
+    ] = None
+    colour_order: Annotated[str | None, typer.Option(help="rgb or bgr: how the frames are really stored.")] = None
+    units: Annotated[str | None, typer.Option(help="si or joystick.")] = None
+    yaw_sign: Annotated[int, typer.Option(help="-1 if positive yaw turned the robot right.")] = 1
+    fps: Annotated[float | None, typer.Option(help="The rate at which the frames were recorded.")] = None
+    every: Annotated[int, typer.Option(help="Keep one frame in so many.")] = 1
+    action_delay: Annotated[int, typer.Option(help="Pair frame t with the action recorded at t plus this.")] = 0
+    camera: Annotated[str | None, typer.Option(help="The image topic or feature, where there are several.")] = None
+    twist_topic: Annotated[str | None, typer.Option(help="The command topic, where there are several.")] = None
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OURS=THEIRS", help="A column's name, as in angular_z=steer. Repeatable."),
+    ] = None
+
+    def open(self, sources: list[Path], instructed: bool = True) -> "Recordings":
+        from mobile_vla.data.options import ReadOptions
+        from mobile_vla.data.reading import Recordings
+
+        values = dataclasses.asdict(self)
+        values["instruction_for"] = _pairs("--instruction-for", self.instruction_for)
+        values["columns"] = _pairs("--column", values.pop("column"))
+        return Recordings(sources, ReadOptions.parse(values, "Reading options"), instructed)
+
+
+def _pairs(option: str, texts: list[str] | None) -> dict[str, str]:
+    for text in texts or ():
+        if "=" not in text:
+            raise InputError(f"{option} {text}: write it with an equals sign between its two parts.")
+    return dict(text.split("=", 1) for text in texts or ())
+
+
+def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the fields of `Reading` as options, and passes them to it as `reading`."""
+    shared = inspect.signature(Reading).parameters
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        reading = Reading(**{name: values.pop(name) for name in shared})
+        command(reading=reading, **values)
+
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != "reading"]
+    run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in (*own, *shared.values())}
+    return run

@@ -1,0 +1,49 @@
+"""Results, for a terminal."""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from mobile_vla.evaluation.closed_loop import SuiteSummary
+    from mobile_vla.evaluation.offline import OfflineSummary
+
+
+def _print_table(headers: list[str], rows: list[list[str]]) -> None:
+    from tabulate import tabulate
+
+    typer.echo(tabulate(rows, headers, disable_numparse=True, colalign=["left"] + ["right"] * (len(headers) - 1)))
+
+
+def print_suite(summary: "SuiteSummary") -> None:
+    typer.echo(f"{summary.suite}, on the {summary.robot} base, seed {summary.seed}, with {', '.join(summary.kinds)}")
+    rows = [
+        [
+            name,
+            str(score.episodes),
+            f"{score.success_rate:.1%}",
+            "{:.1%} to {:.1%}".format(*score.success_interval),
+            f"{score.spl:.2f}",
+            f"{score.collision_rate:.1%}",
+        ]
+        for name, score in summary.rows().items()
+    ]
+    _print_table(["", "episodes", "success", "95% interval", "SPL", "collisions"], rows)
+    typer.echo("Endings: " + ", ".join(f"{count} {ending}" for ending, count in summary.endings.items()) + ".")
+    if summary.rival:
+        low, high = (100 * end for end in summary.rival.lead_interval)
+        typer.echo(f"Lead over the rival: {100 * summary.rival.lead:+.1f} points ({low:+.1f} to {high:+.1f}, paired).")
+
+
+def print_offline(summary: "OfflineSummary") -> None:
+    typer.echo(f"{summary.frames} frames of {summary.episodes} episodes: {summary.evaluated_on}")
+    rows = [
+        [
+            name,
+            f"{match.perfect_match:.1%}",
+            f"{match.directional_agreement:.1%}",
+            *(f"{e:.3f}" for e in match.rmse.values()),
+        ]
+        for name, match in summary.rows().items()
+    ]
+    _print_table(["", "perfect match", "direction", "RMSE x", "RMSE y", "RMSE yaw"], rows)

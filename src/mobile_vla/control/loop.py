@@ -1,0 +1,178 @@
+"""The control loop, for every `Robot`.
+
+The calling thread ticks the robot and never waits for the policy, which thinks on a thread of its own. So
+whatever the policy does, the ticks go on, and a command that is not renewed in time lapses to zero.
+"""
+
+import math
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from time import perf_counter
+from typing import TypeVar
+
+from mobile_vla.control.profiles import RobotProfile
+from mobile_vla.control.safety import TICK_S, EmergencyStop, Governor, Halt, Limits
+from mobile_vla.core.motion import STOP, Twist
+from mobile_vla.core.policy import Context, Decision, Policy, Session, clean_instruction
+from mobile_vla.core.progress import say
+from mobile_vla.core.robot import Observation, Robot
+
+T = TypeVar("T")
+
+_GRACE_S = 0.25
+"""How long a command outlasts its duration while the next is being decided."""
+_START_TIMEOUT_S = 60.0
+_LONGEST_DECISION_S = 10.0
+
+
+@dataclass(frozen=True)
+class Step:
+    observation: Observation
+    decision: Decision
+    latency_s: float
+    twist: Twist
+    """What the base was asked for, in m/s and rad/s."""
+
+
+@dataclass(frozen=True)
+class RunEnd:
+    ending: str
+    """`arrived` and `gave up` are the policy's word. Anything else names what stopped the run."""
+    detail: str
+
+
+def _in_background(work: Callable[[], T]) -> Future[T]:
+    """On a daemon thread, so that a policy that hangs cannot keep the program from ending."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="policy", daemon=True).start()
+    return future
+
+
+class ControlLoop:
+    def __init__(
+        self,
+        robot: Robot,
+        policy: Policy,
+        profile: RobotProfile,
+        limits: Limits | None = None,
+        emergency: EmergencyStop | None = None,
+        notify: Callable[[str], None] = say,
+    ) -> None:
+        profile.check_suits(policy.spec)
+        self.robot, self.policy, self.profile = robot, policy, profile
+        self.limits, self.emergency, self.notify = limits or Limits(), emergency or EmergencyStop(), notify
+
+    def run(
+        self,
+        instruction: str,
+        on_step: Callable[[Step], None] = lambda step: None,
+        cancelled: Callable[[], bool] = lambda: False,
+    ) -> RunEnd:
+        """Drives until the policy stops or something stops it. However it ends, the robot is told to stand.
+
+        `on_step` and `cancelled` are called between ticks, and must return at once.
+        """
+        instruction = clean_instruction(instruction)
+        run = _Run(self, on_step, cancelled)
+        try:
+            return run.drive(instruction)
+        except Halt as halt:
+            return RunEnd(halt.ending, str(halt))
+        finally:
+            self.robot.move(STOP)
+
+
+class _Run:
+    def __init__(self, loop: ControlLoop, on_step: Callable[[Step], None], cancelled: Callable[[], bool]) -> None:
+        self._loop, self._robot, self._on_step, self._cancelled = loop, loop.robot, on_step, cancelled
+        self._governor = Governor(loop.robot, loop.profile, loop.emergency)
+        self._wanted, self._lapses_at_s, self._ends_at_s = STOP, -math.inf, math.inf
+        self._said: set[str] = set()
+
+    def drive(self, instruction: str) -> RunEnd:
+        loop, robot = self._loop, self._robot
+        session = self._await(lambda: self._warm_session(instruction), _START_TIMEOUT_S)
+        self._ends_at_s = robot.now() + loop.limits.time_s
+        while True:
+            asked_at_s = robot.now()
+            observation, decision, latency_s = self._await(lambda: self._think(session), loop.limits.reply_s)
+            finished = decision.done or decision.gave_up
+            twist, duration_s = (STOP, 0.0) if finished else self._fit(decision)
+            self._wanted, self._lapses_at_s = twist, asked_at_s + duration_s + _GRACE_S
+            if finished:
+                self._governor.halt()
+            self._on_step(Step(observation, decision, latency_s, twist))
+            if finished:
+                return (
+                    RunEnd("arrived", "The policy says that it has arrived.")
+                    if decision.done
+                    else RunEnd("gave up", "The policy says that it cannot get there.")
+                )
+            if robot.now() - asked_at_s > duration_s:
+                self._say_once(
+                    "rate",
+                    f"The policy took {latency_s:.2f} s, so its trained period of {duration_s:.2f} s cannot be kept.",
+                )
+            self._tick(min(duration_s, TICK_S))
+            while (left_s := asked_at_s + duration_s - robot.now()) > 1e-6:
+                self._tick(min(left_s, TICK_S))
+
+    def _warm_session(self, instruction: str) -> Session:
+        """A first inference is slow. It is spent on a session that is thrown away, while the robot stands."""
+        if self._robot.real_time:
+            self._think(self._loop.policy.start(instruction))
+        return self._loop.policy.start(instruction)
+
+    def _think(self, session: Session) -> tuple[Observation, Decision, float]:
+        seen, started = self._robot.observe(), perf_counter()
+        decision = session.step(seen.rgb, Context(seen.captured_at_s, seen.odometry, self._governor.sent))
+        return seen, decision, perf_counter() - started
+
+    def _fit(self, decision: Decision) -> tuple[Twist, float]:
+        """A base too slow for a decision drives the same arc for longer, so the history still means the same."""
+        if not all(map(math.isfinite, decision.twist)) or not 0 < decision.duration <= _LONGEST_DECISION_S:
+            raise Halt("fault", f"The policy asked for {decision.twist} for {decision.duration} s.")
+        twist = self._loop.profile.translate(decision.twist, self._loop.policy.spec)
+        slowdown = self._loop.profile.slowdown(twist)
+        if slowdown > 1.01:
+            self._say_once(
+                "limits",
+                "The base is slower than the policy: each decision is driven more slowly, for longer.",
+            )
+        return Twist(*(component / slowdown for component in twist)), decision.duration * slowdown
+
+    def _await(self, work: Callable[[], T], timeout_s: float) -> T:
+        future, deadline_s = _in_background(work), self._robot.now() + timeout_s
+        if not self._robot.real_time:
+            wait([future])
+        while not future.done() and self._robot.now() <= deadline_s:
+            self._tick(TICK_S / 4)
+        if self._robot.now() > deadline_s:
+            raise Halt("slow reply", f"The policy did not answer within {timeout_s:g} s.")
+        if error := future.exception():
+            raise Halt("fault", str(error) or type(error).__name__) from error
+        return future.result()
+
+    def _tick(self, duration_s: float) -> None:
+        limits, now_s = self._loop.limits, self._robot.now()
+        if self._cancelled():
+            raise Halt("cancelled", "The run was cancelled.")
+        if now_s >= self._ends_at_s:
+            raise Halt("out of time", f"The limit of {limits.time_s:g} s for one instruction is reached.")
+        if self._governor.commanded_m >= limits.distance_m:
+            raise Halt("too far", f"The limit of {limits.distance_m:g} m for one instruction is reached.")
+        self._governor.tick(self._wanted if now_s < self._lapses_at_s else None, duration_s)
+
+    def _say_once(self, topic: str, message: str) -> None:
+        if topic not in self._said:
+            self._said.add(topic)
+            self._loop.notify(message)

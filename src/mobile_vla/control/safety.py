@@ -1,0 +1,109 @@
+"""What stands between any decision and the wheels."""
+
+import math
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from mobile_vla.control.profiles import RobotProfile
+from mobile_vla.core.motion import STOP, Twist
+from mobile_vla.core.robot import Robot, Scan
+from mobile_vla.core.settings import Settings
+
+TICK_S = 0.05
+STALE_S = 0.5
+"""A frame or a scan older than this says nothing about the present."""
+_OBSTACLE_MARGIN_M = 0.1
+_REACTION_S = 0.3
+
+
+class Limits(Settings):
+    """For one instruction."""
+
+    time_s: PositiveFloat = 120.0
+    distance_m: PositiveFloat = 20.0
+    reply_s: PositiveFloat = 0.5
+    """How long the policy may take over a frame. A later reply is never carried out."""
+
+
+class EmergencyStop:
+    """Stays engaged until it is released. Any thread, and a signal handler, may engage it."""
+
+    def __init__(self) -> None:
+        self.engaged = False
+        self.presses = 0
+        """Lets a run notice a stop that was released again between two of its ticks."""
+
+    def engage(self) -> None:
+        self.engaged = True
+        self.presses += 1
+
+    def release(self) -> None:
+        self.engaged = False
+
+
+class Halt(Exception):
+    """A reason to stop the robot and end its run."""
+
+    def __init__(self, ending: str, detail: str) -> None:
+        super().__init__(detail)
+        self.ending = ending
+
+
+class Governor:
+    """Sends the wanted twist for one tick at a time, if it is safe to, and within the base's acceleration."""
+
+    def __init__(self, robot: Robot, profile: RobotProfile, emergency: EmergencyStop) -> None:
+        self._robot, self._profile, self._emergency = robot, profile, emergency
+        self._presses = emergency.presses
+        self.sent = STOP
+        self.commanded_m = 0.0
+
+    def tick(self, wanted: Twist | None, duration_s: float = TICK_S) -> None:
+        """None, for no command in force, stops the base at once. Raises Halt, after stopping it, if it must."""
+        try:
+            self._check(wanted or STOP)
+        except Halt:
+            self.halt()
+            raise
+        self.sent = STOP if wanted is None else self._ramped(wanted, duration_s)
+        started_s = self._robot.now()
+        self._robot.move(self.sent)
+        self._robot.wait(duration_s)
+        self.commanded_m += math.hypot(*self.sent[:2]) * (self._robot.now() - started_s)
+
+    def halt(self) -> None:
+        self.sent = STOP
+        self._robot.move(STOP)
+
+    def _check(self, wanted: Twist) -> None:
+        if self._emergency.engaged or self._emergency.presses != self._presses:
+            raise Halt("emergency stop", "The emergency stop is engaged.")
+        if not all(map(math.isfinite, wanted)):
+            raise Halt("fault", f"The command {wanted} is not finite.")
+        vitals = self._robot.vitals()
+        if vitals.frame_age_s > STALE_S:
+            raise Halt("stale camera", f"The camera has sent no new frame for over {STALE_S} s.")
+        if vitals.scan and vitals.scan.age_s > STALE_S:
+            raise Halt("stale scan", f"The range finder has sent no scan for over {STALE_S} s.")
+        if vitals.scan and blocked(vitals.scan, wanted, self._profile):
+            raise Halt("obstacle", "The range finder shows something in the way.")
+
+    def _ramped(self, wanted: Twist, duration_s: float) -> Twist:
+        profile = self._profile
+        change = np.array(wanted) / profile.slowdown(wanted) - self.sent
+        needed_s = max(
+            math.hypot(*change[:2]) / profile.max_acceleration, abs(change[2]) / profile.max_yaw_acceleration
+        )
+        return Twist(*(self.sent + change * duration_s / max(needed_s, duration_s)).tolist())
+
+
+def blocked(scan: Scan, twist: Twist, profile: RobotProfile) -> bool:
+    """Whether anything lies in the strip that the base would sweep before it could stop."""
+    speed = math.hypot(*twist[:2])
+    if not speed:
+        return False
+    forward = np.array(twist[:2]) / speed
+    ahead, aside = scan.points @ forward, scan.points @ (-forward[1], forward[0])
+    reach = profile.radius_m + _OBSTACLE_MARGIN_M + speed * _REACTION_S + speed**2 / (2 * profile.max_acceleration)
+    return bool(((ahead > 0) & (ahead < reach) & (np.abs(aside) < profile.radius_m + _OBSTACLE_MARGIN_M / 2)).any())

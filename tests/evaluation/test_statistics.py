@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+
+from mobile_vla.evaluation.statistics import paired_interval, success_interval
+
+
+def test_wilsons_interval():
+    centre, margin = (90 + 1.96**2 / 2) / 103.8416, 1.96 * np.sqrt(9 + 1.96**2 / 4) / 103.8416
+    assert success_interval([True] * 90 + [False] * 10) == pytest.approx((centre - margin, centre + margin), abs=1e-4)
+
+
+def test_the_paired_interval_covers_the_truth_95_times_in_100_and_gains_from_pairing():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(1000):
+        difficulty = rng.random(200)
+        low, high = paired_interval(difficulty < 0.6, difficulty < 0.5)
+        covered.append(low <= 0.1 <= high and high - low < 0.13)
+    assert 0.93 <= np.mean(covered) <= 0.98

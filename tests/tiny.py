@@ -1,0 +1,62 @@
+"""Models of the real architectures with a few thousand random weights, and small episodes."""
+
+import numpy as np
+import torch
+import transformers
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from mobile_vla.core.episode import Episode
+from mobile_vla.core.settings import merged, overridden
+from mobile_vla.training.config import TrainConfig
+
+
+def letter_tokenizer(specials=()):
+    """One token for each printable ASCII character."""
+    names = ["<s>", "<pad>", "</s>", "<unk>", *map(chr, range(33, 127))]
+    tokenizer = Tokenizer(models.BPE({name: index for index, name in enumerate(names)}, [], unk_token="<unk>"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    tokenizer.add_special_tokens(list(specials))
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, bos_token="<s>", pad_token="<pad>", eos_token="</s>", unk_token="<unk>"
+    )
+
+
+def save_towers(folder):
+    torch.manual_seed(0)
+    resnet = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1], layer_type="basic")
+    transformers.ResNetModel(resnet).save_pretrained(folder / "image")
+    bert = transformers.BertConfig(
+        vocab_size=100, hidden_size=32, num_hidden_layers=1, num_attention_heads=2, intermediate_size=32
+    )
+    transformers.BertModel(bert).save_pretrained(folder / "text")
+    letter_tokenizer().save_pretrained(folder / "text")
+
+
+def schedule(steps, batch_size=32, learning_rate=3e-3):
+    return {"min_steps": steps, "max_steps": steps, "batch_size": batch_size, "learning_rate": learning_rate}
+
+
+def grounded_config(towers, *overrides):
+    encoder = {
+        "image": {"name": str(towers / "image"), "layers": 2, "size": 32},
+        "text": {"name": str(towers / "text")},
+        "width": 8,
+        "feature_size": 16,
+    }
+    changes = {
+        "model": {"encoder": encoder, "memory": {"hidden_size": 8}, "window": 4, "chunk": 2},
+        "grounding": schedule(8, 8),
+        "actions": schedule(8),
+        "corrections": {"rounds": 1, "time_limit_s": 2.0, "schedule": schedule(8)},
+    }
+    return TrainConfig.model_validate(overridden(merged(TrainConfig().model_dump(), changes), overrides))
+
+
+def episode(name="one", frames=6, seed=0, **changes):
+    """Smooth pictures, so that JPEG barely changes them, and a demonstration that ends with a stop."""
+    rng = np.random.default_rng(seed)
+    images = [rng.integers(0, 256, (3, 4, 3), np.uint8).repeat(8, 0).repeat(8, 1) for _ in range(frames)]
+    actions = np.float32(rng.uniform(0.1, 0.5, (frames, 3)) * [1, 0, -2])
+    actions[-1] = 0
+    values = {"images": images, "actions": actions, "instruction": "go to the red box", "units": "si", "period_s": 0.4}
+    return Episode(name=name, **values | changes)
