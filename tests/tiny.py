@@ -8,6 +8,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from mobile_vla.core.episode import Episode
 from mobile_vla.core.settings import merged, overridden
 from mobile_vla.training.config import TrainConfig
+from mobile_vla.training.presets import PRESETS
 
 
 def letter_tokenizer(specials=()):
@@ -30,6 +31,73 @@ def save_towers(folder):
     )
     transformers.BertModel(bert).save_pretrained(folder / "text")
     letter_tokenizer().save_pretrained(folder / "text")
+    save_kosmos2(folder / "kosmos2")
+    save_smolvlm(folder / "smolvlm")
+
+
+def save_kosmos2(folder):
+    torch.manual_seed(0)
+    config = transformers.Kosmos2Config(
+        text_config={
+            "vocab_size": 120,
+            "embed_dim": 64,
+            "layers": 2,
+            "ffn_dim": 64,
+            "attention_heads": 2,
+            "init_std": 0.1,
+        },
+        vision_config={
+            "hidden_size": 64,
+            "intermediate_size": 64,
+            "num_hidden_layers": 1,
+            "num_attention_heads": 2,
+            "image_size": 28,
+            "patch_size": 14,
+        },
+        latent_query_num=4,
+    )
+    transformers.Kosmos2ForConditionalGeneration(config).save_pretrained(folder)
+    letter_tokenizer(["<image>", "</image>", "<grounding>"]).save_pretrained(folder)
+
+
+def save_smolvlm(folder):
+    torch.manual_seed(0)
+    layers = {
+        "hidden_size": 64,
+        "intermediate_size": 64,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "initializer_range": 0.1,
+    }
+    config = transformers.SmolVLMConfig(
+        text_config={"model_type": "llama", "vocab_size": 120, **layers},
+        vision_config={"image_size": 32, "patch_size": 8, **layers},
+        scale_factor=2,
+        image_token_id=119,
+        pad_token_id=1,
+    )
+    transformers.SmolVLMForConditionalGeneration(config).save_pretrained(folder)
+    specials = ["<|im_start|>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>"]
+    letter_tokenizer(specials).save_pretrained(folder)
+
+
+def vlm_config(towers, preset, *overrides):
+    family, size = ("smolvlm", 32) if preset == "smolvlm" else ("kosmos2", 28)
+    changes = {
+        "model": {
+            "encoder": {"backbone": {"name": str(towers / family)}, "image_size": size, "lora": {"rank": 4}},
+            "memory": {"hidden_size": 8},
+            "head": {"hidden_sizes": [32]},
+        },
+        "actions": schedule(4, 12),
+        "accumulate": 1,
+        "corrections": {"rounds": 0},
+    }
+    return TrainConfig.model_validate(overridden(merged(PRESETS[preset].model_dump(), changes), overrides))
+
+
+def steps(count):
+    return f"actions.min_steps={count}", f"actions.max_steps={count}"
 
 
 def schedule(steps, batch_size=32, learning_rate=3e-3):

@@ -24,7 +24,7 @@ def assert_stepping_equals_training(config, compute, folder):
     sentences.add(record.lessons)
     samples = ActionSamples([Stretch(record, 0, 11)], cache.store(False), sentences, network, clip_frames=5)
     with torch.no_grad():
-        trained = Objective(network, False).predict(samples.batch(range(len(samples)), np.random.default_rng(0)))
+        trained, _ = Objective(network, False).predict(samples.batch(range(len(samples)), np.random.default_rng(0)))
     expected = [[step.twist for step in network.head.plan(chunk)] for chunk in trained.chunks]
     session = policy.start(episodes[0].instruction)
     stepped = [session.step(image).chunk for image in episodes[0].images]
@@ -36,9 +36,12 @@ def assert_stepping_equals_training(config, compute, folder):
     "changes", [(), ("model.window=1", "model.chunk=1"), ("model.window=20", "model.memory.bidirectional=true")]
 )
 def test_a_session_gives_what_training_gives_on_every_frame(towers, fp32, tmp_path, changes):
-    assert_stepping_equals_training(
-        tiny.grounded_config(towers, "actions.min_steps=30", "actions.max_steps=30", *changes), fp32, tmp_path
-    )
+    assert_stepping_equals_training(tiny.grounded_config(towers, *tiny.steps(30), *changes), fp32, tmp_path)
+
+
+@pytest.mark.parametrize("preset", ["smolvlm", "kosmos2-regression"])
+def test_so_does_a_vlm(towers, fp32, tmp_path, preset):
+    assert_stepping_equals_training(tiny.vlm_config(towers, preset, *tiny.steps(12)), fp32, tmp_path)
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from mobile_vla import load_policy, read_episodes
 from mobile_vla.core.errors import DataError, InputError
 from mobile_vla.data.reading import Recordings
+from mobile_vla.evaluation.rollout import roll_out
 from mobile_vla.models.checkpoint import find_checkpoint, ranked_checkpoints, read_manifest
+from mobile_vla.sim.suites import Suite
 from mobile_vla.training import optimisation
 from mobile_vla.training.trainer import train
 from tests import tiny
@@ -58,6 +60,25 @@ def test_a_resumed_run_equals_an_uninterrupted_one(towers, simulated, fp32, tiny
     assert weights(tmp_path) == weights(tiny_run)
 
 
+@pytest.mark.parametrize(
+    ("preset", "changes"),
+    [
+        ("kosmos2-regression", ["accumulate=2"]),
+        ("smolvlm", ["model.encoder.projector=full", "stages=[[survey], [language]]"]),
+    ],
+)
+def test_a_resumed_vlm_keeps_its_adapters_and_drives(towers, simulated, fp32, tmp_path, monkeypatch, preset, changes):
+    config, data = tiny.vlm_config(towers, preset, *changes), Recordings([simulated / "objects"])
+    train(config, data, tmp_path / "whole", fp32)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt_after(patch, 6 if config.stages else 2)
+        train(config, data, tmp_path / "resumed", fp32)
+    train(config, data, tmp_path / "resumed", fp32, resume=True)
+    assert weights(tmp_path / "resumed") == weights(tmp_path / "whole")
+    rollout = roll_out(load_policy(tmp_path / "resumed"), Suite.named("objects").world("evaluation", 0, 0), "diff", 1.2)
+    assert len(set(rollout.poses)) == 4 and rollout.decisions[0].grounding.ndim == 2
+
+
 def test_a_run_is_neither_overwritten_nor_resumed_with_other_settings(towers, simulated, fp32, tiny_run):
     with pytest.raises(InputError, match="--resume"):
         train(tiny.grounded_config(towers), Recordings([simulated]), tiny_run, fp32)
@@ -86,7 +107,7 @@ def brightness_episodes(action_of):
 )
 def test_recordings_without_masks_are_learned_in_their_own_units_with_no_simulator(towers, fp32, tmp_path, head):
     action_of = {True: (1.15, -1.15, 0), False: (0, 0, 0.25)}
-    config = tiny.grounded_config(towers, "actions.min_steps=120", "actions.max_steps=120", *head)
+    config = tiny.grounded_config(towers, *tiny.steps(120), *head)
     policy = load_policy(train(config, list(brightness_episodes(action_of)), tmp_path, fp32))
     session = policy.start("go to the red box")
     for light in (True, False, False, True):

@@ -13,6 +13,8 @@ from mobile_vla.cli.options import (
     Precision,
     Reading,
     Report,
+    ReuseChunk,
+    Snap,
     print_json,
     reads_recordings,
 )
@@ -44,12 +46,15 @@ def evaluate(
     all_frames: Annotated[
         bool, typer.Option("--all-frames", help="Offline, include the frames that it trained on.")
     ] = False,
+    snap: Snap = False,
+    reuse_chunk: ReuseChunk = False,
     report: Report = None,
     as_json: AsJson = False,
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:
     """Evaluate a policy, beside its controls."""
+    from mobile_vla.control.execution import Executed
     from mobile_vla.loading import load_policy
 
     def load(name: str) -> "Policy":
@@ -63,7 +68,7 @@ def evaluate(
         from mobile_vla.sim.suites import Suite
 
         chosen, each_control = Suite.named(suite, kinds), control_episodes or (episodes if controls else 0)
-        driver = None if policy == "expert" else load(policy)
+        driver = None if policy == "expert" else Executed(load(policy), snap, reuse_chunk)
         result = evaluate_suite(driver, chosen, robot, episodes, seed, each_control, load(rival) if rival else None)
         (print_json if as_json else print_suite)(result.summary)
         if report:
@@ -73,10 +78,12 @@ def evaluate(
         from mobile_vla.evaluation.offline import evaluate_offline
         from mobile_vla.evaluation.offline_report import write_offline_report
 
-        recordings = reading.open(data)
-        offline = evaluate_offline(load(policy), recordings, None if all_frames else stored_split(Path(policy)))
+        recordings, loaded = reading.open(data), load(policy)
+        offline = evaluate_offline(
+            Executed(loaded, snap, reuse_chunk), recordings, None if all_frames else stored_split(Path(policy))
+        )
         (print_json if as_json else print_offline)(offline.summary)
         if report:
-            write_offline_report(offline, policy, ", ".join(path.resolve().name for path in data), report)
+            write_offline_report(offline, loaded, policy, ", ".join(path.resolve().name for path in data), report)
     else:
         raise InputError("Give either --suite, to drive in the simulator, or --data, to compare with recordings.")

@@ -21,6 +21,8 @@ PolicyName = Annotated[
 Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N. By default a GPU if there is one.")]
 Precision = Annotated[str, typer.Option(help="fp32, bf16 or fp16. By default bf16 where the hardware has it.")]
 Kinds = Annotated[str | None, typer.Option(help="Only these kinds of object, as in box,ball.")]
+Snap = Annotated[bool, typer.Option("--snap", help="Round each axis to zero or to its limit.")]
+ReuseChunk = Annotated[bool, typer.Option("--reuse-chunk", help="Drive each chunk to its end before the next.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 Report = Annotated[Path | None, typer.Option(help="Write a self-contained HTML page to this new file.")]
 

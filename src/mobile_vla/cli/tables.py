@@ -47,3 +47,4 @@ def print_offline(summary: "OfflineSummary") -> None:
         for name, match in summary.rows().items()
     ]
     _print_table(["", "perfect match", "direction", "RMSE x", "RMSE y", "RMSE yaw"], rows)
+    typer.echo(summary.sensitivity)

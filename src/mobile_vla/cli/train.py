@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from mobile_vla.cli.options import Device, Precision, Reading, reads_recordings
+from mobile_vla.core.errors import InputError
 
 
 @reads_recordings
@@ -13,10 +14,12 @@ def train(
     reading: Reading,
     preset: Annotated[
         str,
-        typer.Argument(metavar="PRESET|CONFIG", help="A preset such as grounded, or a YAML or JSON file."),
+        typer.Argument(
+            metavar="PRESET|CONFIG", help="grounded, smolvlm, kosmos2-regression, kosmos2-classes, or a file."
+        ),
     ],
-    data: Annotated[list[Path], typer.Option(help="Recordings in any supported format. Repeatable.")],
     out: Annotated[Path, typer.Option(help="A new folder for the run.")],
+    data: Annotated[list[Path] | None, typer.Option(help="Recordings in any supported format. Repeatable.")] = None,
     changes: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A setting, as in model.window=8. Repeatable."),
@@ -26,9 +29,22 @@ def train(
     precision: Precision = "auto",
 ) -> None:
     """Train a policy."""
+    from mobile_vla.training.legacy_config import is_legacy_config, read_legacy_config
     from mobile_vla.training.presets import load_config
 
-    config, recordings = load_config(preset, changes or ()), reading.open(data)
+    if is_legacy_config(preset):
+        legacy = read_legacy_config(Path(preset), changes or ())
+        config, data, precision = (
+            legacy.config,
+            data or legacy.data,
+            legacy.precision if precision == "auto" else precision,
+        )
+        typer.echo(f"Keys of {preset} that are not used: {', '.join(legacy.unused) or 'none'}.", err=True)
+    else:
+        config = load_config(preset, changes or ())
+    if not data:
+        raise InputError("There are no recordings to train on. Give --data.")
+    recordings = reading.open(data)
 
     from mobile_vla.models.compute import Compute
     from mobile_vla.training import trainer

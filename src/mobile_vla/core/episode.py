@@ -23,6 +23,10 @@ class Traits(Settings):
     colour: str | None = None
     kind: str | None = None
 
+    def shared_by(self, thing: "Traits") -> tuple[bool, bool]:
+        """Whether a thing has the colour, and the kind, that these traits name."""
+        return self.colour in (None, thing.colour), self.kind in (None, thing.kind)
+
 
 class Origin(Settings):
     """Which simulated world an episode was recorded in."""
@@ -38,11 +42,12 @@ class Masks:
     """Which thing each part of each frame shows."""
 
     ids: NDArray[np.uint8]
-    """(T, rows, columns): FLOOR, BACKGROUND, BARRIER, or FIRST_THING plus an index into `things`."""
+    """(T, *MASK_SIZE): FLOOR, BACKGROUND, BARRIER, or FIRST_THING plus an index into `things`."""
     things: tuple[Traits, ...]
 
 
 FLOOR, BACKGROUND, BARRIER, FIRST_THING = range(4)
+MASK_SIZE = (56, 56)
 
 
 @dataclass(frozen=True, eq=False)

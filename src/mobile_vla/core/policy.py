@@ -55,6 +55,15 @@ class Decision:
     """(rows, columns) in [0, 1], spread over the whole frame: where the policy sees what was named."""
 
 
+@dataclass(frozen=True, eq=False)
+class Attention:
+    """The shares of a VLM's action token's attention. The rest of the whole falls on that token itself."""
+
+    image: NDArray[np.float32]
+    """(rows, columns) over the frame, or one row where the image tokens are not cells of it."""
+    text: tuple[tuple[str, float], ...]
+
+
 class Session(Protocol):
     """One instruction and its history. Sessions are independent, and each may run on a thread of its own."""
 

@@ -64,11 +64,14 @@ def overridden(values: Any, overrides: Sequence[str]) -> Any:
         key, equals, text = override.partition("=")
         if not equals:
             raise InputError(f"--set {override}: write it as key=value, as in model.window=8.")
-        change = _parse(text, f"--set {override}")
-        for name in reversed(key.strip().split(".")):
-            change = {name: change}
-        values = merged(values, change)
+        values = merged(values, nested(key.strip(), _parse(text, f"--set {override}")))
     return values
+
+
+def nested(dotted_key: str, value: Any) -> Any:
+    for name in reversed(dotted_key.split(".")):
+        value = {name: value}
+    return value
 
 
 def merged(base: Any, changes: Any) -> Any:

@@ -1,12 +1,11 @@
 """Offline evaluation: a policy steps through recordings, and its actions are held against the recorded ones."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mobile_vla.core.actions import ActionSpace
 from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError, InputError
 from mobile_vla.core.parallel import parallel_map
@@ -16,6 +15,7 @@ from mobile_vla.data import baselines
 from mobile_vla.data.baselines import Actions
 from mobile_vla.data.splits import Split, frames_digest
 from mobile_vla.evaluation.matching import Confusion, Match
+from mobile_vla.evaluation.sensitivity import PROBED_EPISODES, Probe, Sensitivity, measure_sensitivity
 
 PHASES = {"early": 0.0, "middle": 5 / 18, "late": 14 / 18}
 """Where each begins, as a share of the frames evaluated: Mobile VLA's frames 0, 5 and 14 of 18."""
@@ -31,6 +31,8 @@ class Trace:
     truth: Actions
     predicted: Actions
     previous: Actions
+    probe: Probe | None
+    """Its first frames, which only the first few traces keep."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class OfflineSummary(Match):
     episodes: int
     evaluated_on: str
     controls: dict[str, Match]
+    sensitivity: Sensitivity
     confusion: Confusion
     by_phase: dict[str, Match]
     by_frame: dict[int, Match]
@@ -78,8 +81,13 @@ def evaluate_offline(policy: Policy, episodes: Iterable[Episode], split: Split |
             return _trace(policy, episode, held_out[digest].start, held_out[digest].stop), taught
         return (None if digest in used else _trace(policy, episode, 0, len(episode))), taught
 
-    visits = list(progress(parallel_map(visit, episodes), "Evaluating episodes"))
-    traces, taught = [trace for trace, _ in visits if trace], [each for _, each in visits if each]
+    traces: list[Trace] = []
+    taught: list[_Taught] = []
+    for trace, known in progress(parallel_map(visit, episodes), "Evaluating episodes"):
+        if trace:
+            traces.append(trace if len(traces) < PROBED_EPISODES else replace(trace, probe=None))
+        if known:
+            taught.append(known)
     if not traces:
         raise DataError(
             "No frame is left to evaluate on: each was driven by a policy, or used in training. "
@@ -89,7 +97,7 @@ def evaluate_offline(policy: Policy, episodes: Iterable[Episode], split: Split |
     if split and (taught or any(span.episode in {trace.name for trace in traces} for span in held_out.values())):
         scope = f"the run's {'test' if split.test else 'validation'} frames, and any that are new to it"
     fitted = taught or [_Taught(trace.steps, trace.truth) for trace in traces]
-    return OfflineResult(_summarise(traces, fitted, policy.spec.action_space, scope), traces)
+    return OfflineResult(_summarise(policy, traces, fitted, scope), traces)
 
 
 def _trace(policy: Policy, episode: Episode, start: int, stop: int) -> Trace | None:
@@ -111,10 +119,13 @@ def _trace(policy: Policy, episode: Episode, start: int, stop: int) -> Trace | N
         np.array(twists, np.float32)[steps - start],
         baselines.previous(episode.actions)[steps],
     )
-    return Trace(episode.name, lesson.instruction, steps, lesson.actions[steps], predicted, previous)
+    return Trace(
+        episode.name, lesson.instruction, steps, lesson.actions[steps], predicted, previous, Probe.of(episode, start)
+    )
 
 
-def _summarise(traces: Sequence[Trace], taught: Sequence[_Taught], space: ActionSpace, scope: str) -> OfflineSummary:
+def _summarise(policy: Policy, traces: Sequence[Trace], taught: Sequence[_Taught], scope: str) -> OfflineSummary:
+    space, probes = policy.spec.action_space, [trace.probe for trace in traces if trace.probe]
     truth, predicted = (
         np.concatenate([t.truth for t in traces]),
         np.concatenate([t.predicted for t in traces]),
@@ -141,6 +152,7 @@ def _summarise(traces: Sequence[Trace], taught: Sequence[_Taught], space: Action
         episodes=len(traces),
         evaluated_on=scope,
         controls={name: Match.of(guess, truth, space) for name, guess in guesses.items()},
+        sensitivity=measure_sensitivity(policy, probes, [trace.instruction for trace in traces]),
         confusion=Confusion.of(predicted, truth, space),
         by_phase={name: among(phases == index) for index, name in enumerate(PHASES) if (phases == index).any()},
         by_frame={int(step): among(steps == step) for step in np.unique(steps)},

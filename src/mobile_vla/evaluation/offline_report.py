@@ -1,14 +1,25 @@
 """The page of an offline evaluation."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
+import PIL.Image
 from matplotlib.figure import Figure
 
+from mobile_vla.core.images import Image
 from mobile_vla.core.motion import AXES
-from mobile_vla.core.pages import figure_url, write_page
+from mobile_vla.core.overlay import with_grounding
+from mobile_vla.core.pages import figure_url, picture_url, write_page
+from mobile_vla.core.policy import Attention, Policy
 from mobile_vla.evaluation.offline import OfflineResult, Trace
 
-_PLOTS = 6
+
+@dataclass(frozen=True)
+class _Example:
+    trace: Trace
+    plot: str
+    picture: str
+    attention: Attention | None
 
 
 def _plot(trace: Trace) -> str:
@@ -24,13 +35,17 @@ def _plot(trace: Trace) -> str:
     return figure_url(figure)
 
 
-def write_offline_report(result: OfflineResult, policy: str, source: str, path: Path) -> None:
-    plots = [(trace, _plot(trace)) for trace in result.traces[:_PLOTS]]
+def _example(policy: Policy, trace: Trace, rgb: Image) -> _Example:
+    attention = policy.attention(rgb, trace.instruction) if hasattr(policy, "attention") else None
+    if attention and len(attention.image) > 1:
+        rgb = with_grounding(rgb, attention.image / attention.image.max())
+    picture = PIL.Image.fromarray(rgb)
+    picture.thumbnail((400, 400))
+    return _Example(trace, _plot(trace), picture_url(picture), attention)
+
+
+def write_offline_report(result: OfflineResult, policy: Policy, name: str, source: str, path: Path) -> None:
+    examples = [_example(policy, trace, trace.probe.images[0]) for trace in result.traces if trace.probe]
     write_page(
-        "evaluation/templates/offline.html",
-        path,
-        policy=policy,
-        source=source,
-        summary=result.summary,
-        plots=plots,
+        "evaluation/templates/offline.html", path, policy=name, source=source, summary=result.summary, examples=examples
     )

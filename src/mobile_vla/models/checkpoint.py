@@ -10,7 +10,7 @@ from mobile_vla.core.errors import CheckpointError
 from mobile_vla.core.files import staged
 from mobile_vla.core.policy import PolicySpec
 from mobile_vla.core.settings import Settings
-from mobile_vla.models.compute import Compute
+from mobile_vla.models.compute import Compute, advice_on_memory
 from mobile_vla.models.config import ModelConfig
 from mobile_vla.models.network import Network
 from mobile_vla.models.policy import TrainedPolicy
@@ -74,13 +74,17 @@ def find_checkpoint(folder: Path) -> Path:
     )
 
 
+def load_weights(network: Network, folder: Path) -> None:
+    try:
+        network.load_trained_weights(load_file(folder / WEIGHTS))
+    except (SafetensorError, FileNotFoundError, ValueError) as error:
+        raise CheckpointError(f"{folder / WEIGHTS} cannot be loaded ({error}). Copy the checkpoint again.") from error
+
+
 def load_checkpoint(folder: Path, compute: Compute) -> TrainedPolicy:
     folder = find_checkpoint(folder)
     manifest = read_manifest(folder)
-    try:
-        weights = load_file(folder / WEIGHTS)
+    with advice_on_memory():
         network = Network(manifest.model, manifest.spec.action_space, compute)
-        network.load_trained_weights(weights)
-    except (SafetensorError, FileNotFoundError, ValueError) as error:
-        raise CheckpointError(f"{folder / WEIGHTS} cannot be loaded ({error}). Copy the checkpoint again.") from error
+    load_weights(network, folder)
     return TrainedPolicy(network, manifest.spec)

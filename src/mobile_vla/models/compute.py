@@ -1,12 +1,13 @@
 """Where, and in what precision, the heavy layers run. Training and driving make the same choice."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from mobile_vla.core.errors import InputError, choose
+from mobile_vla.core.errors import InputError, SetupError, choose
 from mobile_vla.core.parallel import on_worker_start
 
 _DTYPES = {"auto": None, "fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -30,6 +31,19 @@ class Compute:
 
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
+
+@contextmanager
+def advice_on_memory() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "can't allocate memory" not in str(error):
+            raise
+        raise SetupError(
+            "Out of memory. In training, lower actions.batch_size and clip_frames and raise accumulate; for a VLM, "
+            "set model.encoder.gradient_checkpointing=true, tower=frozen or bits=4. Half precision also helps."
+        ) from error
 
 
 def _find_device(name: str) -> torch.device:

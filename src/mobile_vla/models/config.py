@@ -8,6 +8,10 @@ from mobile_vla.core.actions import TABLES
 from mobile_vla.core.errors import choose
 from mobile_vla.core.settings import Settings
 
+Part = Literal["vision", "survey", "language", "control"]
+"""What can learn: the image tower; the layers from it to the instruction, such as a projector; the layers that
+read the instruction; and all that comes after."""
+
 
 class Pretrained(Settings):
     """A model on huggingface.co, or a folder."""
@@ -28,6 +32,34 @@ class GroundedConfig(Settings):
     text: Pretrained = Pretrained(name="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
     width: PositiveInt = 96
     feature_size: PositiveInt = 96
+
+
+class LoraConfig(Settings):
+    rank: PositiveInt = 32
+    alpha: PositiveFloat = 16.0
+    dropout: float = Field(default=0.0, ge=0, lt=1)
+
+
+class VlmConfig(Settings):
+    kind: Literal["vlm"] = "vlm"
+    backbone: Pretrained = Pretrained(name="microsoft/kosmos-2-patch14-224")
+    image_size: PositiveInt = 224
+    tower_layers: PositiveInt | None = None
+    decoder_layers: PositiveInt | None = None
+    """Keep only the first so many."""
+    tower: Literal["frozen", "lora"] = "lora"
+    projector: Literal["frozen", "lora", "full"] = "lora"
+    decoder: Literal["frozen", "lora"] = "lora"
+    lora: LoraConfig = LoraConfig()
+    prompt: str = Field(default="<grounding>An image of a robot {instruction}", pattern=r"\{instruction\}")
+    instruction_first: bool = False
+    instruction_override: str | None = None
+    resampler_tokens: PositiveInt | None = None
+    grounding_map: bool = True
+    """Whether it also says where the target is. Only masks can teach that."""
+    gradient_checkpointing: bool = False
+    bits: Literal[8, 4] | None = None
+    """Load the frozen weights quantised. With LoRA, 4 is QLoRA."""
 
 
 class MemoryConfig(Settings):
@@ -55,7 +87,7 @@ class HeadConfig(Settings):
 
 
 class ModelConfig(Settings):
-    encoder: GroundedConfig = GroundedConfig()
+    encoder: GroundedConfig | VlmConfig = Field(default=GroundedConfig(), discriminator="kind")
     memory: MemoryConfig = MemoryConfig()
     head: HeadConfig = HeadConfig()
     window: int = Field(default=12, ge=1, le=256)

@@ -8,13 +8,12 @@ The work is cut in three so that training can cache whatever is frozen:
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
-Part = Literal["survey", "language", "control"]
-"""What can learn: `Encoder.survey`, the layers that read the instruction, and all that comes after."""
+from mobile_vla.core.policy import Attention
+from mobile_vla.models.config import Part
 
 
 @dataclass(frozen=True)
@@ -70,6 +69,10 @@ class Encoder(nn.Module):
     def parts(self) -> dict[Part, list[nn.Parameter]]:
         """Every weight that can learn. A checkpoint holds these and no others."""
         raise NotImplementedError
+
+    def attention(self, surveyed: Tensor, text: Tensor) -> Attention | None:
+        """For one frame, where the encoder has an action token."""
+        return None
 
     def grounding_loss(self, surveyed: Tensor, text: Tensor, targets: GroundingTargets) -> Tensor:
         raise NotImplementedError

@@ -13,8 +13,8 @@ from torch.nn import functional
 
 from mobile_vla.core.episode import BARRIER, FIRST_THING, FLOOR
 from mobile_vla.models.compute import Compute
-from mobile_vla.models.config import GroundedConfig
-from mobile_vla.models.encoder import Encoded, Encoder, GroundingTargets, Part
+from mobile_vla.models.config import GroundedConfig, Part
+from mobile_vla.models.encoder import Encoded, Encoder, GroundingTargets
 from mobile_vla.models.towers import TextTower, load_image_tower
 
 _KEY = 16

@@ -1,6 +1,7 @@
 """An encoder, a memory and a head."""
 
 from collections.abc import Collection, Sequence
+from pkgutil import resolve_name
 
 import numpy as np
 import torch
@@ -9,17 +10,17 @@ from torch import Tensor, nn
 from mobile_vla.core.actions import ActionSpace
 from mobile_vla.core.images import Image, squash
 from mobile_vla.models.compute import Compute
-from mobile_vla.models.config import ModelConfig
-from mobile_vla.models.encoder import Encoder, Part
-from mobile_vla.models.grounded import GroundedEncoder
+from mobile_vla.models.config import ModelConfig, Part
+from mobile_vla.models.encoder import Encoder
 from mobile_vla.models.heads import Prediction, build_head
 from mobile_vla.models.memory import Memory
 
-ENCODERS = {"grounded": GroundedEncoder}
+ENCODERS = {"grounded": "mobile_vla.models.grounded:GroundedEncoder", "vlm": "mobile_vla.models.vlm:VlmEncoder"}
+"""By name, so that each one's libraries are imported only when it is used."""
 
 
 def build_encoder(config: ModelConfig, compute: Compute) -> Encoder:
-    return ENCODERS[config.encoder.kind](config.encoder, compute)
+    return resolve_name(ENCODERS[config.encoder.kind])(config.encoder, compute)
 
 
 class Network(nn.Module):

@@ -7,7 +7,7 @@ from torch import Tensor
 from mobile_vla.core.errors import CheckpointError
 from mobile_vla.core.images import Image
 from mobile_vla.core.motion import STOP
-from mobile_vla.core.policy import Context, Decision, PolicySpec, clean_instruction
+from mobile_vla.core.policy import Attention, Context, Decision, PolicySpec, clean_instruction
 from mobile_vla.data.windows import history
 from mobile_vla.models.network import Network
 
@@ -19,6 +19,13 @@ class TrainedPolicy:
     @torch.inference_mode()
     def start(self, instruction: str) -> "TrainedSession":
         return TrainedSession(self, self.network.encoder.read([clean_instruction(instruction)]))
+
+    @torch.inference_mode()
+    def attention(self, rgb: Image, instruction: str) -> Attention | None:
+        encoder = self.network.encoder
+        return encoder.attention(
+            encoder.survey(self.network.see([rgb])), encoder.read([clean_instruction(instruction)])
+        )
 
 
 class TrainedSession:

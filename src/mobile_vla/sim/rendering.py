@@ -6,14 +6,13 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from mobile_vla.core.episode import BACKGROUND
+from mobile_vla.core.episode import BACKGROUND, MASK_SIZE
 from mobile_vla.core.images import Image
 from mobile_vla.core.motion import Pose
 from mobile_vla.sim.opengl import draw
 from mobile_vla.sim.scene import build_scene
 from mobile_vla.sim.world import World
 
-MASK_SIZE = (56, 56)
 _FLAG = mujoco.mjtRndFlag
 
 

@@ -38,7 +38,7 @@ def stage(instruction: str, seed: int = 0, kinds: str | None = None) -> World | 
         return None
     for episode in count():
         world = suite.world("evaluation", seed, episode)
-        fits = [named.colour in (None, each.colour) and named.kind in (None, each.kind) for each in world.room.things]
+        fits = [all(named.shared_by(each.traits)) for each in world.room.things]
         # The suite's own target is placed with care, but only a full name tells it from its look-alikes.
         if fits[0] if side or (named.colour and named.kind) else sum(fits) == 1:
             return replace(world, goals=(Goal(fits.index(True), instruction, named, side),))

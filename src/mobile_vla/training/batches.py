@@ -11,12 +11,12 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
-from mobile_vla.core.episode import FIRST_THING, Lesson
+from mobile_vla.core.episode import FIRST_THING, MASK_SIZE, Lesson
 from mobile_vla.data.windows import future, history
 from mobile_vla.models.encoder import GroundingTargets
 from mobile_vla.models.network import Network
 from mobile_vla.training.cache import ArrayStore
-from mobile_vla.training.corpus import Stretch
+from mobile_vla.training.corpus import Record, Stretch
 from mobile_vla.training.sentences import Sentences
 
 _SENTENCES_PER_BATCH = 96
@@ -36,6 +36,8 @@ class ActionBatch:
     """(samples, chunk): the targets that exist and are to be imitated."""
     arrived: Tensor
     """(samples,)"""
+    target_masks: Tensor
+    """(frames, *MASK_SIZE): 1 on the named thing, 0 elsewhere, and -1 all over a frame without a mask."""
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,9 @@ class ActionSamples:
         sentences: Sentences,
         network: Network,
         clip_frames: int,
+        masks: ArrayStore | None = None,
     ) -> None:
-        self._store, self._sentences, self._network = store, sentences, network
+        self._store, self._sentences, self._network, self._masks = store, sentences, network, masks
         self._clips = [
             (stretch, clip)
             for stretch in stretches
@@ -109,12 +112,19 @@ class ActionSamples:
                     torch.from_numpy(targets).unflatten(0, ahead.shape),
                     torch.from_numpy(counted),
                     torch.from_numpy(lesson.arrived[ahead[:, 0]]),
+                    self._target_masks(stretch.record, lesson, first, stop),
                 )
             )
             offset += stop - first
         return ActionBatch(
             *(torch.cat(column).to(self._network.compute.device) for column in zip(*columns, strict=True))
         )
+
+    def _target_masks(self, record: Record, lesson: Lesson, start: int, stop: int) -> Tensor:
+        if self._masks is None or record.things is None or lesson.target is None:
+            return torch.full((stop - start, *MASK_SIZE), -1, dtype=torch.int8)
+        named = [False] * FIRST_THING + [all(lesson.target.shared_by(thing)) for thing in record.things]
+        return torch.tensor(named, dtype=torch.int8)[self._masks.read(record.entry.digest, start, stop).long()]
 
 
 def _draw_lesson(lessons: Sequence[Lesson], rng: Generator) -> Lesson:

@@ -1,5 +1,6 @@
 """Frozen features on disk, one file for each recording, so that memory does not grow with the data."""
 
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -23,6 +24,9 @@ class ArrayStore:
 
     def __contains__(self, key: str) -> bool:
         return (self._folder / key).exists()
+
+    def clear(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def write(self, key: str, blocks: Iterable[Tensor]) -> None:
         with staged(self._folder / key) as partial, partial.open("wb") as file:

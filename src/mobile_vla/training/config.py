@@ -1,11 +1,12 @@
 """The settings of a training run."""
 
 import math
+from pathlib import Path
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from mobile_vla.core.settings import Settings
-from mobile_vla.models.config import ModelConfig
+from mobile_vla.models.config import ModelConfig, Part
 
 
 class Schedule(Settings):
@@ -37,7 +38,15 @@ class TrainConfig(Settings):
     grounding: Schedule | None = Schedule(epochs=12, min_steps=300, max_steps=12000, batch_size=32, learning_rate=3e-3)
     """A first phase that learns the maps from masks. Recordings without masks skip it."""
     actions: Schedule = Schedule(epochs=40, min_steps=150, max_steps=6000, batch_size=256, learning_rate=3e-3)
+    stages: tuple[tuple[Part, ...], ...] = ()
+    """Before everything learns together, these learn in turn, each with `control` and on the `actions` schedule."""
+    mask_weight: NonNegativeFloat = 1.0
+    """Without a grounding phase, how much the target's mask counts beside the actions, where there are masks."""
     corrections: Corrections = Corrections()
+    robovlms_checkpoint: Path | None = None
+    """Start from the backbone weights in this file."""
+    accumulate: PositiveInt = 1
+    """Batches in each step."""
     clip_frames: PositiveInt = 24
     """Consecutive frames are taken together, up to this many, so that their windows share features."""
     weight_decay: NonNegativeFloat = 0.05
@@ -45,3 +54,11 @@ class TrainConfig(Settings):
     validation_share: float = Field(default=0.06, gt=0, le=0.4)
     test_share: float = Field(default=0.0, ge=0, le=0.4)
     seed: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _suit_the_encoder(self) -> "TrainConfig":
+        if self.grounding and self.model.encoder.kind != "grounded":
+            raise ValueError("Only the grounded encoder has a grounding phase. Set grounding to null.")
+        if self.robovlms_checkpoint and self.model.encoder.kind != "vlm":
+            raise ValueError("robovlms_checkpoint needs a Kosmos-2 preset.")
+        return self

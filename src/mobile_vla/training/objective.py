@@ -10,32 +10,45 @@ from mobile_vla.training.batches import ActionBatch, GroundingBatch
 _LATER_STEP_WEIGHT = 0.3
 """Only a chunk's first action is sure to be driven."""
 _ARRIVAL_WEIGHT = 2.0
+_TARGET_CELL_WEIGHT = 10.0
+"""The target fills little of a picture."""
 
 
 class Objective(nn.Module):
     """A module, so that Accelerate can spread it over processes. `surveyed` says what the batches hold."""
 
-    def __init__(self, network: Network, surveyed: bool) -> None:
+    def __init__(self, network: Network, surveyed: bool, mask_weight: float = 0.0) -> None:
         super().__init__()
-        self.network, self._surveyed = network, surveyed
+        self.network, self._surveyed, self._mask_weight = network, surveyed, mask_weight
 
-    def predict(self, batch: ActionBatch) -> Prediction:
-        return self.network(self.network.encoder(self._survey(batch.frames), batch.text).feature[batch.windows])
+    def predict(self, batch: ActionBatch) -> tuple[Prediction, Tensor | None]:
+        """For each window, and the map of each frame."""
+        encoded = self.network.encoder(self._survey(batch.frames), batch.text)
+        return self.network(encoded.feature[batch.windows]), encoded.grounding
 
     def forward(self, batch: ActionBatch | GroundingBatch) -> Tensor:
         if isinstance(batch, GroundingBatch):
             return self.network.encoder.grounding_loss(self._survey(batch.frames), batch.text, batch.targets)
-        prediction = self.predict(batch)
+        prediction, maps = self.predict(batch)
         weights = batch.counted.float()
         weights[:, 1:] *= _LATER_STEP_WEIGHT
         arrival = functional.binary_cross_entropy_with_logits(
             prediction.arrival, batch.arrived.float(), reduction="none"
         )
-        actions = self.network.head.errors(prediction.chunks, batch.targets)
-        return _mean(actions, weights) + _ARRIVAL_WEIGHT * _mean(arrival, weights[:, 0])
+        loss = _mean(self.network.head.errors(prediction.chunks, batch.targets), weights)
+        loss = loss + _ARRIVAL_WEIGHT * _mean(arrival, weights[:, 0])
+        if self._mask_weight and maps is not None:
+            loss = loss + self._mask_weight * _mask_loss(maps, batch.target_masks)
+        return loss
 
     def _survey(self, frames: Tensor) -> Tensor:
         return frames if self._surveyed else self.network.encoder.survey(frames)
+
+
+def _mask_loss(maps: Tensor, masks: Tensor) -> Tensor:
+    wanted = functional.adaptive_max_pool2d(masks.float(), tuple(maps.shape[1:]))
+    errors = functional.binary_cross_entropy(maps, wanted.clamp(min=0), reduction="none")
+    return _mean(errors * (1 + _TARGET_CELL_WEIGHT * wanted), (wanted >= 0).float())
 
 
 def _mean(errors: Tensor, weights: Tensor) -> Tensor:

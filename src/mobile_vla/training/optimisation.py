@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,10 +10,10 @@ from accelerate import Accelerator
 
 from mobile_vla.core.errors import MobileVLAError
 from mobile_vla.core.parallel import parallel_map
-from mobile_vla.models.encoder import Part
 from mobile_vla.training.batches import ActionBatch, GroundingBatch, Samples, batch_indices
-from mobile_vla.training.config import Schedule, TrainConfig
+from mobile_vla.training.config import TrainConfig
 from mobile_vla.training.objective import Objective
+from mobile_vla.training.phases import Phase
 
 _WARM_UP = 0.05
 _MOST_VALIDATION_BATCHES = 40
@@ -21,20 +21,6 @@ _MOST_VALIDATION_BATCHES = 40
 
 class TrainingError(MobileVLAError):
     """A run that has stopped learning, and must not pass for a finished one."""
-
-
-@dataclass(frozen=True)
-class Phase:
-    name: str
-    schedule: Schedule
-    parts: frozenset[Part]
-    on_masks: bool = False
-    corrective_round: int = 0
-
-    @property
-    def surveyed(self) -> bool:
-        """Whether the survey is frozen, so that its results can be cached."""
-        return "survey" not in self.parts
 
 
 class Optimisation:
@@ -49,7 +35,7 @@ class Optimisation:
     ) -> None:
         self._accelerator, self._objective, self._config = accelerator, objective, config
         self._phase, self._samples, self._seed = phase, samples, (config.seed, number)
-        self.steps = phase.schedule.steps(samples.frames // accelerator.num_processes)
+        self.steps = phase.schedule.steps(samples.frames // (accelerator.num_processes * config.accumulate))
         objective.network.learn_only(phase.parts)
         self._weights = [weight for weight in objective.parameters() if weight.requires_grad]
         groups = [
@@ -59,39 +45,53 @@ class Optimisation:
             },
             {"params": [weight for weight in self._weights if weight.ndim <= 1], "weight_decay": 0.0},
         ]
-        self._model, self.optimiser = accelerator.prepare(objective, torch.optim.AdamW(groups, fused=True))
+        self._model, self._optimiser = accelerator.prepare(objective, torch.optim.AdamW(groups, fused=True))
 
     def learning_rate(self, step: int) -> float:
         """A short warm-up, then a cosine down to zero."""
         share = min((step + 1) / (_WARM_UP * self.steps), (1 + math.cos(math.pi * step / self.steps)) / 2)
         return self._phase.schedule.learning_rate * share
 
+    def state(self) -> dict[str, Any]:
+        scaler = self._accelerator.scaler
+        return {"optimiser": self._optimiser.state_dict(), "scaler": scaler.state_dict() if scaler else None}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._optimiser.load_state_dict(state["optimiser"])
+        if self._accelerator.scaler and state["scaler"]:
+            self._accelerator.scaler.load_state_dict(state["scaler"])
+
     def run(self, first_step: int) -> Iterator[float]:
         """Yields the loss after each step."""
-        accelerator = self._accelerator
-        steps = range(first_step, self.steps)
-        for step, (dropout_seed, batch) in zip(steps, parallel_map(self._batch, steps), strict=True):
-            torch.manual_seed(dropout_seed)
-            loss = self._model(batch)
-            if not loss.isfinite():
+        accumulate = self._config.accumulate
+        batches = parallel_map(self._batch, range(first_step * accumulate, self.steps * accumulate))
+        for step in range(first_step, self.steps):
+            loss = sum(self._backward(*next(batches)) for _ in range(accumulate))
+            if not math.isfinite(loss):
                 raise TrainingError(
-                    f"The loss became {loss.item()} at step {step} of {self._phase.name}. Lower the learning rate."
+                    f"The loss became {loss} at step {step} of {self._phase.name}. Lower the learning rate."
                 )
-            accelerator.backward(loss)
             if step == 0:
                 self._check_gradients()
-            accelerator.clip_grad_norm_(self._weights, self._config.gradient_clip)
-            for group in self.optimiser.param_groups:
+            self._accelerator.clip_grad_norm_(self._weights, self._config.gradient_clip)
+            for group in self._optimiser.param_groups:
                 group["lr"] = self.learning_rate(step)
-            self.optimiser.step()
-            self.optimiser.zero_grad()
-            yield loss.item()
+            self._optimiser.step()
+            self._optimiser.zero_grad()
+            yield loss
 
-    def _batch(self, step: int) -> tuple[int, ActionBatch | GroundingBatch]:
-        number = step * self._accelerator.num_processes + self._accelerator.process_index
+    def _batch(self, turn: int) -> tuple[int, ActionBatch | GroundingBatch]:
+        number = turn * self._accelerator.num_processes + self._accelerator.process_index
         rng = np.random.default_rng([*self._seed, 1, number])
         indices = batch_indices(self._samples, self._phase.schedule.batch_size, number, self._seed)
         return int(rng.integers(2**62)), self._samples.batch(indices, rng)
+
+    def _backward(self, dropout_seed: int, batch: ActionBatch | GroundingBatch) -> float:
+        torch.manual_seed(dropout_seed)
+        loss = self._model(batch) / self._config.accumulate
+        if loss.requires_grad:
+            self._accelerator.backward(loss)
+        return loss.item()
 
     @torch.no_grad()
     def validate(self, samples: Samples) -> float:
@@ -104,8 +104,14 @@ class Optimisation:
         return float(torch.stack(losses).mean())
 
     def _check_gradients(self) -> None:
-        for part, weights in self._objective.network.parts().items():
-            if part in self._phase.parts and weights and not any(w.grad is not None and w.grad.any() for w in weights):
+        network = self._objective.network
+        learning: dict[str, list[torch.nn.Parameter]] = {
+            part: weights for part, weights in network.parts().items() if part in self._phase.parts
+        }
+        if not self._phase.on_masks:
+            learning["action"] = list(network.head.actions.parameters())
+        for name, weights in learning.items():
+            if not any(weight.grad is not None and weight.grad.any() for weight in weights):
                 raise TrainingError(
-                    f"The {part} layers should learn in {self._phase.name}, but no gradient reaches them."
+                    f"The {name} layers should learn in {self._phase.name}, but no gradient reaches them."
                 )

@@ -3,10 +3,66 @@
 from collections.abc import Sequence
 
 from mobile_vla.core.settings import load_settings
-from mobile_vla.training.config import TrainConfig
+from mobile_vla.models.config import HeadConfig, LoraConfig, MemoryConfig, ModelConfig, Pretrained, VlmConfig
+from mobile_vla.training.config import Corrections, Schedule, TrainConfig
+
+
+def _kosmos2(head: HeadConfig, window: int, chunk: int) -> TrainConfig:
+    """Mobile VLA's recipe: one window a batch, eight batches a step."""
+    return TrainConfig(
+        model=ModelConfig(
+            encoder=VlmConfig(gradient_checkpointing=True),
+            memory=MemoryConfig(hidden_size=1024, layers=4),
+            head=head,
+            window=window,
+            chunk=chunk,
+        ),
+        grounding=None,
+        actions=Schedule(epochs=10, min_steps=1, max_steps=10**6, batch_size=window, learning_rate=1e-4),
+        corrections=Corrections(
+            rounds=0, schedule=Schedule(epochs=2, min_steps=1, max_steps=10**6, batch_size=window, learning_rate=1e-4)
+        ),
+        accumulate=8,
+        clip_frames=window,
+        weight_decay=0.01,
+        validation_share=0.1,
+    )
+
+
+_SMOLVLM = TrainConfig(
+    model=ModelConfig(
+        encoder=VlmConfig(
+            backbone=Pretrained(name="HuggingFaceTB/SmolVLM2-256M-Video-Instruct"),
+            image_size=256,
+            tower_layers=3,
+            decoder_layers=6,
+            tower="frozen",
+            projector="frozen",
+            lora=LoraConfig(rank=32, alpha=32),
+            prompt="{instruction}",
+            instruction_first=True,
+        ),
+        memory=MemoryConfig(hidden_size=128),
+        window=8,
+    ),
+    grounding=None,
+    actions=Schedule(epochs=12, min_steps=300, max_steps=3000, batch_size=48, learning_rate=1e-3),
+    corrections=Corrections(
+        rounds=1, schedule=Schedule(epochs=4, min_steps=100, max_steps=1000, batch_size=48, learning_rate=5e-4)
+    ),
+    clip_frames=12,
+    weight_decay=0.01,
+)
 
 PRESETS: dict[str, TrainConfig] = {
     "grounded": TrainConfig(),
+    "smolvlm": _SMOLVLM,
+    "kosmos2-regression": _kosmos2(
+        HeadConfig(hidden_sizes=(512, 256), speed=1.15, huber_delta=1.0, tanh=True), window=12, chunk=6
+    ),
+    "kosmos2-classes": _kosmos2(
+        HeadConfig(kind="classes", hidden_sizes=(512, 256), table="8-class"), window=8, chunk=3
+    ),
 }
 
 

@@ -1,7 +1,8 @@
 """A training run on disk: its settings, its split, its best checkpoints, and the state to resume from."""
 
+import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from mobile_vla.core.errors import InputError
 from mobile_vla.core.files import require_unused, staged
 from mobile_vla.core.policy import PolicySpec
 from mobile_vla.data.splits import SPLIT_FILE, Split
+from mobile_vla.evaluation.sensitivity import Sensitivity
 from mobile_vla.models.checkpoint import RUN_CHECKPOINTS, Standing, ranked_checkpoints, save_checkpoint
 from mobile_vla.models.network import Network
 from mobile_vla.training.config import TrainConfig
@@ -29,7 +31,7 @@ class Progress:
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.curves, self.cache = path / "curves", path / "cache"
+        self.curves, self.cache, self.backbone = path / "curves", path / "cache", path / "backbone"
         self._config, self._split, self._state = path / "config.json", path / SPLIT_FILE, path / "resume.pt"
 
     def corrections(self, round_number: int) -> Path:
@@ -51,6 +53,10 @@ class RunFolder:
                     f"{self.path} was started with other {what}, which {path} lists. "
                     "Resume with the same ones, or train into another folder."
                 )
+
+    def save_sensitivity(self, sensitivity: Sensitivity) -> None:
+        with staged(self.path / "sensitivity.json") as partial:
+            partial.write_text(json.dumps(asdict(sensitivity), indent=1) + "\n", encoding="utf-8")
 
     def save_progress(self, network: Network, progress: Progress) -> None:
         with staged(self._state) as partial:

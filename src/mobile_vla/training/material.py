@@ -1,0 +1,78 @@
+"""The material of a run: its episodes, their cached features and sentences, and samples for each phase."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+
+from mobile_vla.core.episode import MASK_SIZE, Episode, Lesson
+from mobile_vla.core.parallel import parallel_map
+from mobile_vla.core.progress import progress
+from mobile_vla.models.network import Network
+from mobile_vla.training.batches import ActionSamples, GroundingSamples, Samples
+from mobile_vla.training.cache import ArrayStore, FeatureCache
+from mobile_vla.training.corpus import Corpus, Stretch
+from mobile_vla.training.phases import Phase
+from mobile_vla.training.sentences import Sentences
+
+
+class Material:
+    def __init__(self, recorded: Corpus, network: Network, folder: Path, clip_frames: int) -> None:
+        self.corpora = [recorded]
+        """The recordings, then each corrective round."""
+        self.cache = FeatureCache(folder, network)
+        self._network, self._folder, self._clip_frames = network, folder, clip_frames
+        self._masks = ArrayStore(folder / "masks", torch.uint8, MASK_SIZE)
+        self._sentences = Sentences(network.encoder)
+
+    def encode(self, phase: Phase) -> None:
+        """Fills the cache with whatever the phase needs and it lacks."""
+        self._network.eval()
+        if not phase.surveyed:
+            self.cache.store(surveyed=True).clear()
+        for corpus in self.corpora:
+            self._encode(corpus, phase)
+
+    def samples(self, phase: Phase) -> tuple[Samples, Samples]:
+        """For training and for validation."""
+        training = [stretch for corpus in self.corpora for stretch in corpus.training]
+        validation = [stretch for corpus in self.corpora for stretch in corpus.validation]
+        self._sentences.add(_lessons(training))
+        self._sentences.add(_lessons(validation), only_new_meanings=True)
+        return self._samples(training, phase), self._samples(validation, phase)
+
+    def discard(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _samples(self, stretches: list[Stretch], phase: Phase) -> Samples:
+        store = self.cache.store(phase.surveyed)
+        if phase.on_masks:
+            return GroundingSamples(stretches, store, self._masks, self._sentences, self._network)
+        masks = self._masks if phase.mask_weight else None
+        return ActionSamples(stretches, store, self._sentences, self._network, self._clip_frames, masks)
+
+    def _encode(self, corpus: Corpus, phase: Phase) -> None:
+        store, with_masks = self.cache.store(phase.surveyed), phase.on_masks or phase.mask_weight > 0
+
+        def encode(job: tuple[str, Episode]) -> None:
+            digest, episode = job
+            if episode.masks and with_masks:
+                self._masks.write(digest, [torch.from_numpy(episode.masks.ids)])
+            self.cache.add(digest, episode, phase.surveyed)
+
+        # By digest, because copies of one recording share their files, and two workers must not write one.
+        lacking = {
+            record.entry.digest: record.entry.name
+            for record in corpus.records
+            if record.entry.digest not in store
+            or (with_masks and record.things is not None and record.entry.digest not in self._masks)
+        }
+        if digests := {name: digest for digest, name in lacking.items()}:
+            jobs = ((digests[episode.name], episode) for episode in corpus.source if episode.name in digests)
+            for _ in progress(parallel_map(encode, jobs), "Encoding episodes", len(digests)):
+                pass
+
+
+def _lessons(stretches: list[Stretch]) -> Iterator[Lesson]:
+    return (lesson for stretch in stretches for lesson in stretch.record.lessons)

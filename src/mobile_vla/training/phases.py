@@ -1,0 +1,46 @@
+"""What a run does, in order."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from mobile_vla.core.errors import InputError
+from mobile_vla.models.config import Part
+from mobile_vla.training.config import Schedule, TrainConfig
+from mobile_vla.training.corpus import Corpus
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str
+    schedule: Schedule
+    parts: frozenset[Part]
+    on_masks: bool = False
+    """It learns maps alone, and no actions."""
+    mask_weight: float = 0.0
+    corrective_round: int = 0
+
+    @property
+    def surveyed(self) -> bool:
+        """Whether the survey is frozen, so that its results can be cached."""
+        return self.parts.isdisjoint({"vision", "survey"})
+
+
+def plan_phases(config: TrainConfig, corpus: Corpus, learnable: Collection[Part]) -> list[Phase]:
+    phases, learning = [], frozenset(learnable)
+    with_masks = [record.things is not None for record in corpus.records]
+    mask_weight = config.mask_weight if any(with_masks) else 0.0
+    if config.grounding and all(with_masks):
+        phases.append(Phase("grounding", config.grounding, learning - {"control"}, on_masks=True))
+        learning, mask_weight = frozenset(["control"]), 0.0
+    for number, parts in enumerate(config.stages, 1):
+        if absent := set(parts) - learning:
+            raise InputError(f"Stage {number} trains {', '.join(sorted(absent))}, which this model keeps frozen.")
+        phases.append(Phase(f"stage {number}", config.actions, frozenset([*parts, "control"]), mask_weight=mask_weight))
+    phases.append(Phase("actions", config.actions, learning, mask_weight=mask_weight))
+    # Only the simulator's own recordings say which worlds to drive in.
+    if all(record.origin for record in corpus.records):
+        schedule, rounds = config.corrections.schedule, range(1, config.corrections.rounds + 1)
+        phases += [
+            Phase(f"correction {n}", schedule, learning, mask_weight=mask_weight, corrective_round=n) for n in rounds
+        ]
+    return phases

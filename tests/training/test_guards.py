@@ -1,0 +1,62 @@
+"""Faults of Mobile VLA's training. The others are covered where their subject is: image preparation, gain and
+smoothing by the session-equals-training tests, windows and leakage under `data`, and mixed rates by the trainer's."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from mobile_vla import MobileVLAError, load_policy
+from mobile_vla.models.compute import advice_on_memory
+from mobile_vla.models.heads import RegressionHead
+from mobile_vla.models.vlm import VlmEncoder
+from mobile_vla.training.optimisation import TrainingError
+from mobile_vla.training.trainer import train
+from tests import tiny
+
+EPISODES = [tiny.episode(str(seed), 4, seed) for seed in range(3)]
+
+
+def test_training_stops_when_lora_gets_no_gradient(towers, fp32, tmp_path, monkeypatch):
+    real = VlmEncoder.survey
+    monkeypatch.setattr(VlmEncoder, "survey", lambda self, seen: real(self, seen).detach())
+    with pytest.raises(TrainingError, match=r"vision layers should learn.*no gradient"):
+        train(tiny.vlm_config(towers, "kosmos2-regression"), EPISODES, tmp_path, fp32)
+
+
+def test_training_stops_when_the_action_loss_is_lost(towers, fp32, tmp_path, monkeypatch):
+    monkeypatch.setattr(RegressionHead, "errors", lambda self, chunks, targets: torch.zeros(targets.shape[:2]))
+    with pytest.raises(TrainingError, match="no gradient"):
+        train(tiny.grounded_config(towers), EPISODES, tmp_path, fp32)
+
+
+@pytest.mark.parametrize("preset", ["kosmos2-regression", "smolvlm"])
+def test_gradient_checkpointing_changes_no_weight(towers, fp32, tmp_path, preset):
+    def trained(setting):
+        config = tiny.vlm_config(towers, preset, f"model.encoder.gradient_checkpointing={setting}", *tiny.steps(1))
+        return load_policy(train(config, EPISODES, tmp_path / setting, fp32)).network.trained_weights()
+
+    with_it, without = trained("true"), trained("false")
+    assert all(torch.allclose(with_it[name], without[name], atol=1e-5) for name in without)
+
+
+@pytest.mark.parametrize("preset", ["smolvlm", "kosmos2-classes"])
+def test_the_same_pictures_with_opposite_instructions_are_obeyed_from_the_first_frame(towers, fp32, tmp_path, preset):
+    sideways = {"left": 1.15, "right": -1.15}
+    episodes = [
+        tiny.episode(f"{word}{seed}", 2, seed, instruction=word, actions=np.float32([[0, y, 0]] * 2))
+        for word, y in sideways.items()
+        for seed in range(8)
+    ]
+    config = tiny.vlm_config(towers, preset, "model.window=2", "model.memory.layers=1", *tiny.steps(60))
+    policy = load_policy(train(config, episodes, tmp_path, fp32))
+    for image in tiny.episode(frames=10, seed=99).images:
+        for word, y in sideways.items():
+            assert policy.start(word).step(image).twist.linear_y * y > 0
+    assert json.loads((tmp_path / "sensitivity.json").read_text())["other_instruction"]["direction_changed"] == 1
+
+
+def test_running_out_of_memory_gives_advice():
+    with pytest.raises(MobileVLAError, match=r"Out of memory.*batch_size"), advice_on_memory():
+        torch.empty(2**50)
