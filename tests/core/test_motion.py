@@ -22,6 +22,12 @@ def test_an_arc_agrees_with_numerical_integration(x, y, yaw_rate, yaw, duration)
     assert math.cos(pose.yaw - expected[2]) == pytest.approx(1)
 
 
+@given(small, small, small, small, st.floats(0.1, 1.5))
+def test_the_twist_between_two_poses_is_the_one_that_was_driven(x, y, yaw_rate, yaw, duration):
+    start, twist = Pose(1, -1, yaw), Twist(x, y, yaw_rate)
+    assert start.twist_to(start.advanced(twist, duration), duration) == pytest.approx(twist, abs=1e-9)
+
+
 @given(st.floats(-100, 100))
 def test_wrapping_keeps_the_direction(angle):
     wrapped = wrap_angle(angle)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 PolicyName = Annotated[
     str, typer.Argument(metavar="POLICY", help="A shipped name such as default, a folder, or a URL.")
 ]
+Sources = Annotated[list[Path], typer.Argument(metavar="SRC...", help="Recordings in any supported format.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N. By default a GPU if there is one.")]
 Precision = Annotated[str, typer.Option(help="fp32, bf16 or fp16. By default bf16 where the hardware has it.")]
 Kinds = Annotated[str | None, typer.Option(help="Only these kinds of object, as in box,ball.")]

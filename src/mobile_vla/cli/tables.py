@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
+    from mobile_vla.data.audit.inspection import Audit
     from mobile_vla.evaluation.closed_loop import SuiteSummary
     from mobile_vla.evaluation.offline import OfflineSummary
+
+_NAMES_SHOWN = 3
 
 
 def _print_table(headers: list[str], rows: list[list[str]]) -> None:
@@ -48,3 +51,17 @@ def print_offline(summary: "OfflineSummary") -> None:
     ]
     _print_table(["", "perfect match", "direction", "RMSE x", "RMSE y", "RMSE yaw"], rows)
     typer.echo(summary.sensitivity)
+
+
+def print_audit(audit: "Audit") -> None:
+    typer.echo(
+        f"{audit.episodes} episodes, {audit.frames} frames and {audit.instructions} instructions, "
+        f"at {audit.rate_hz:.3g} Hz, in {' and '.join(audit.units)} units."
+    )
+    for finding in audit.findings:
+        typer.echo(f"\n{finding.severity.capitalize()}: {finding.message}\n  {finding.advice}")
+        if finding.episodes:
+            more = len(finding.episodes) - _NAMES_SHOWN
+            typer.echo("  " + ", ".join(finding.episodes[:_NAMES_SHOWN]) + (f", and {more} more" if more > 0 else ""))
+    if not audit.findings:
+        typer.echo("No findings.")

@@ -1,6 +1,6 @@
 """`read_episodes`: any supported recording, file or folder. A new format is one module and one line in FORMATS."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,11 +9,11 @@ from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError, InputError
 from mobile_vla.core.progress import say
 from mobile_vla.data.conforming import conform
-from mobile_vla.data.formats import donkey, hdf5
+from mobile_vla.data.formats import donkey, gnm, hdf5, image_table, lerobot, rosbag
 from mobile_vla.data.formats.base import Format, Item
 from mobile_vla.data.options import ReadOptions
 
-FORMATS = (hdf5.FORMAT, donkey.FORMAT)
+FORMATS = (hdf5.FORMAT, lerobot.FORMAT, rosbag.FORMAT, donkey.FORMAT, gnm.FORMAT, image_table.FORMAT)
 
 # What a damaged file makes the libraries that parse it raise.
 _DAMAGE = (DataError, OSError, ValueError, LookupError, TypeError, RuntimeError, EOFError)
@@ -43,7 +43,8 @@ class Recordings:
 
     def __init__(self, sources: Sequence[Path], options: ReadOptions | None = None, instructed: bool = False) -> None:
         """With `instructed`, an episode that has no instruction stops the reading."""
-        self._options, self._instructed = options or ReadOptions(), instructed
+        self.options, self._instructed = options or ReadOptions(), instructed
+        self.sources = sources
         self.problems: dict[str, Problem] = {}
         self._checked: set[str] = set()
         self._found: dict[str, tuple[Path, Format]] = {}
@@ -56,14 +57,27 @@ class Recordings:
                 raise DataError(f"{root} holds no recordings. These can be read: {known}.")
             for path, kind in found:
                 name = (Path(root.resolve().name) if path == root else path.relative_to(root)).as_posix()
-                name = f"{number}/{name}" if len(sources) > 1 else name
+                name = f"{number}-{root.resolve().name}/{name}" if len(sources) > 1 and path != root else name
                 short = name.removesuffix(path.suffix) if path.is_file() else name
-                self._found[name if short in self._found else short] = path, kind
+                unique = next(each for each in (short, name, f"{number}-{name}") if each not in self._found)
+                self._found[unique] = path, kind
+
+    @property
+    def expected(self) -> int | None:
+        """How many episodes there are, where that can be told without reading them."""
+        return len(self._found) if all(kind is hdf5.FORMAT for _, kind in self._found.values()) else None
 
     def __iter__(self) -> Iterator[Episode]:
+        return self.read()
+
+    def read(self, skip: Callable[[str], bool] = lambda name: False) -> Iterator[Episode]:
+        """`skip` is asked about each name, before the episode is loaded."""
         unsaid: list[Problem] = []
         any_read = False
         for path, item in self._items(unsaid):
+            if skip(item.name):
+                any_read = True
+                continue
             episode = self._load(path, item, unsaid)
             if episode is None:
                 continue
@@ -87,7 +101,7 @@ class Recordings:
         for name, (path, kind) in self._found.items():
             try:
                 if name not in self.problems:
-                    yield from ((path, item) for item in kind.items(path, name, self._options))
+                    yield from ((path, item) for item in kind.items(path, name, self.options))
             except _DAMAGE as error:
                 unsaid.append(self._note(name, path, error))
 
@@ -95,7 +109,7 @@ class Recordings:
         if item.name in self.problems:
             return None
         try:
-            episode = conform(item.load(), self._options)
+            episode = conform(item.load(), self.options)
             if item.name not in self._checked:
                 _decode_all(episode)
                 self._checked.add(item.name)

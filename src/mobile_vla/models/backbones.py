@@ -3,7 +3,6 @@
 A new family is one class and one line in `_FAMILIES`.
 """
 
-import importlib.util
 from typing import Any
 
 import torch
@@ -11,7 +10,8 @@ import transformers
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mobile_vla.core.errors import InputError, SetupError, choose
+from mobile_vla.core.errors import InputError, choose
+from mobile_vla.core.extras import require_extra
 from mobile_vla.models.compute import Compute
 from mobile_vla.models.config import VlmConfig
 from mobile_vla.models.hub import fetch
@@ -121,10 +121,7 @@ def _keep_first(layers: nn.ModuleList, count: int | None) -> None:
 def _quantised(config: VlmConfig, compute: Compute) -> dict[str, Any]:
     if config.bits is None:
         return {}
-    if importlib.util.find_spec("bitsandbytes") is None:
-        raise SetupError(
-            'Loading in 8 or 4 bits needs bitsandbytes. In the project\'s folder: pip install ".[quantised]"'
-        )
+    require_extra("quantised", "Loading in 8 or 4 bits", "bitsandbytes")
     quantisation = transformers.BitsAndBytesConfig(
         load_in_8bit=config.bits == 8,
         load_in_4bit=config.bits == 4,

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from mobile_vla.core.episode import Episode, Lesson, Masks, Origin
-from mobile_vla.core.errors import InputError, choose
-from mobile_vla.core.files import require_unused, staged
+from mobile_vla.core.errors import choose
+from mobile_vla.core.files import claim_folder
 from mobile_vla.core.images import JpegFrames, encode_jpeg
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.policy import Decision, Policy
@@ -80,13 +80,7 @@ def record_suite(suite: Suite, episodes: int, out: Path, robot: str = "diff", se
     """Records whichever of the first `episodes` expert episodes `out` lacks, and returns how many that was."""
     choose("robot", robot, MOVES_SIDEWAYS)
     plan = _Plan(suite=suite.name, kinds=suite.kinds, robot=robot, seed=seed).model_dump_json()
-    plan_path = out / "recording.json"
-    if not plan_path.exists():
-        require_unused(out)
-        with staged(plan_path) as partial:
-            partial.write_text(plan)
-    elif plan_path.read_text() != plan:
-        raise InputError(f"{out} was recorded with other settings, which {plan_path} lists. Choose another folder.")
+    claim_folder(out / "recording.json", plan, "recorded with other settings")
     paths = {index: out / f"{suite.name}_{index:06d}.h5" for index in range(episodes)}
     missing = [index for index, path in paths.items() if not path.exists()]
 

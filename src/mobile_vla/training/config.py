@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from mobile_vla.core.settings import Settings
+from mobile_vla.data.augmentation import Augmentation
 from mobile_vla.models.config import ModelConfig, Part
 
 
@@ -43,6 +44,7 @@ class TrainConfig(Settings):
     mask_weight: NonNegativeFloat = 1.0
     """Without a grounding phase, how much the target's mask counts beside the actions, where there are masks."""
     corrections: Corrections = Corrections()
+    augmentation: Augmentation = Augmentation()
     robovlms_checkpoint: Path | None = None
     """Start from the backbone weights in this file."""
     accumulate: PositiveInt = 1

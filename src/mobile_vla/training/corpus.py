@@ -1,6 +1,6 @@
 """What training keeps in memory of its episodes: labels, and no pictures."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,10 +11,10 @@ from mobile_vla.core.errors import DataError, InputError
 from mobile_vla.core.motion import Units
 from mobile_vla.core.policy import clean_instruction
 from mobile_vla.core.progress import progress
+from mobile_vla.data.augmentation import augmented
 from mobile_vla.data.splits import Entry, Span, Split, split_episodes
+from mobile_vla.data.uniformity import check_same_rate, check_same_units
 from mobile_vla.training.config import TrainConfig
-
-_PERIOD_TOLERANCE = 1.15
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,45 @@ class Stretch:
 class Corpus:
     def __init__(self, source: Iterable[Episode], config: TrainConfig) -> None:
         """`source` must give the same episodes each time that it is gone through."""
-        self.source = source
-        self.records = [_record(episode) for episode in progress(source, "Reading episodes")]
+        self._source, self._config = source, config
+        self.records = [
+            _record(episode, Entry.of(episode))
+            for episode in progress(source, "Reading episodes", getattr(source, "expected", None))
+        ]
         entries = [record.entry for record in self.records]
         self.split: Split = split_episodes(entries, config.validation_share, config.test_share, config.seed)
         self.training, self.validation = (
             self._stretches(self.split.training),
             self._stretches(self.split.validation),
         )
-        self.units, self.period_s = _common_units(self.records), _common_period(entries)
+        self.units, self.period_s = self.records[0].units, float(np.median([entry.period_s for entry in entries]))
+        check_same_units({record.entry.name: record.units for record in self.records})
+        for entry in entries:
+            check_same_rate(entry.name, entry.period_s, self.period_s)
+        self._augmented = {each.record.entry.name: each for each in self.training}
+        if config.augmentation.copies:
+            for stretch, copy in (pair for episode in source for pair in self._copies(episode)):
+                entry = replace(
+                    stretch.record.entry,
+                    name=copy.name,
+                    digest=stretch.record.entry.digest + copy.name[len(stretch.record.entry.name) :],
+                )
+                self.records.append(_record(copy, entry))
+                self.training.append(replace(stretch, record=self.records[-1]))
+
+    def episodes(self) -> Iterator[Episode]:
+        """One for each of `records`, read afresh."""
+        for episode in self._source:
+            yield episode
+            yield from (copy for _, copy in self._copies(episode))
+
+    def _copies(self, episode: Episode) -> Iterator[tuple[Stretch, Episode]]:
+        """Only what training learns from is augmented, so no copy can reach the held-out sets."""
+        if stretch := self._augmented.get(episode.name):
+            for number in range(1, self._config.augmentation.copies + 1):
+                rng = np.random.default_rng([self._config.seed, number, int(stretch.record.entry.digest, 16)])
+                copy = augmented(episode, self._config.augmentation, number, rng)
+                yield stretch, replace(copy, name=f"{episode.name}~{number}")
 
     def _stretches(self, spans: Sequence[Span]) -> list[Stretch]:
         by_name = {record.entry.name: record for record in self.records}
@@ -71,31 +101,10 @@ class Corpus:
         )
 
 
-def _record(episode: Episode) -> Record:
+def _record(episode: Episode, entry: Entry) -> Record:
     try:
         lessons = tuple(replace(each, instruction=clean_instruction(each.instruction)) for each in episode.teaching())
     except InputError as error:
         raise DataError(f"{episode.name}: {error} --instruction gives one to every episode.") from error
     things = episode.masks.things if episode.masks else None
-    return Record(Entry.of(episode), episode.units, lessons, things, episode.origin)
-
-
-def _common_units(records: Sequence[Record]) -> Units:
-    examples = {record.units: record.entry.name for record in records}
-    if len(examples) > 1:
-        raise DataError(
-            f"{examples['si']} is in m/s and rad/s, but {examples['joystick']} is in joystick units. "
-            "Train on one kind at a time."
-        )
-    return records[0].units
-
-
-def _common_period(entries: Sequence[Entry]) -> float:
-    median = float(np.median([entry.period_s for entry in entries]))
-    for entry in entries:
-        if not 1 / _PERIOD_TOLERANCE <= entry.period_s / median <= _PERIOD_TOLERANCE:
-            raise DataError(
-                f"{entry.name} was recorded at {1 / entry.period_s:.3g} Hz, and most episodes at {1 / median:.3g} Hz. "
-                "A window of history means something else at each rate: train on one rate at a time."
-            )
-    return median
+    return Record(entry, episode.units, lessons, things, episode.origin)

@@ -69,7 +69,7 @@ class Material:
             or (with_masks and record.things is not None and record.entry.digest not in self._masks)
         }
         if digests := {name: digest for digest, name in lacking.items()}:
-            jobs = ((digests[episode.name], episode) for episode in corpus.source if episode.name in digests)
+            jobs = ((digests[episode.name], episode) for episode in corpus.episodes() if episode.name in digests)
             for _ in progress(parallel_map(encode, jobs), "Encoding episodes", len(digests)):
                 pass
 

@@ -160,7 +160,7 @@ class _Trainer:
     def _report_sensitivity(self) -> None:
         load_weights(self._network, find_checkpoint(self._folder.path))
         starts = {each.record.entry.name: each.start for each in self._recorded.validation}
-        held_out = (episode for episode in self._recorded.source if episode.name in starts)
+        held_out = (episode for episode in self._recorded.episodes() if episode.name in starts)
         probes = [Probe.of(episode, starts[episode.name]) for episode in islice(held_out, PROBED_EPISODES)]
         instructions = [record.lessons[0].instruction for record in self._recorded.records]
         sensitivity = measure_sensitivity(TrainedPolicy(self._network, self._spec), probes, instructions)

@@ -2,7 +2,10 @@
 
 import typer
 
-from mobile_vla.cli.data import record
+from mobile_vla.cli.data import convert, inspect, record
 
 app = typer.Typer(help="Record, convert and inspect episodes.", no_args_is_help=True, rich_markup_mode=None)
 app.command()(record.record)
+app.command("import")(convert.import_)
+app.command()(convert.export)
+app.command()(inspect.inspect)

@@ -1,6 +1,6 @@
 """What a reader gives: episodes as its format stores them. `data.conforming` applies the user's options."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,6 +54,15 @@ def refuse_placeholder(path: Path) -> None:
         raise DataError(f"{path}: it is a Git LFS pointer, not the file itself. Fetch it with `git lfs pull`.")
     if not head:
         raise DataError(f"{path}: it is empty. Copy it again.")
+
+
+def pick_one(what: str, option: str, choices: Collection[str], chosen: str | None) -> str:
+    if chosen is None and len(choices) == 1:
+        return next(iter(choices))
+    if chosen not in choices:
+        found = f"it has no {what} {chosen}" if chosen else f"it has more than one {what}"
+        raise DataError(f"{found}. Give {option} with one of: {', '.join(sorted(choices))}.")
+    return str(chosen)
 
 
 def check_length(frames: int) -> None:

@@ -1,0 +1,1 @@
+"""`data inspect`: what is wrong with a set of recordings, and what to do about it."""
