@@ -10,6 +10,10 @@ SHIPPED = Path(__file__).parent / "shipped"
 
 def load_policy(source: str | Path, device: str = "auto", precision: str = "auto") -> Policy:
     """A shipped policy's name, a checkpoint folder, a training run's folder, or a server's http(s) URL."""
+    if isinstance(source, str) and source.startswith(("http://", "https://")):
+        from mobile_vla.control.remote import RemotePolicy
+
+        return RemotePolicy(source)
     shipped = {folder.name: folder for folder in SHIPPED.glob("*")}
     folder = shipped.get(source, Path(source)) if isinstance(source, str) else source
     if not folder.exists():

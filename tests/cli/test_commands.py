@@ -29,7 +29,7 @@ def test_record_train_evaluate_and_drive(cli, towers, tmp_path):
 
     driven = cli("drive", "run", "go to the blue chair", "--robot", "omni", "--time-limit", 2)
     assert "blue chair" in driven.out and "Verdict" in driven.out
-    assert PIL.Image.open(tmp_path / "runs/drive/replay.gif").n_frames > 1
+    assert PIL.Image.open(next(tmp_path.glob("runs/drive/*.gif"))).n_frames > 1
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mobile_vla.cli import data, demo, drive, evaluate, serve, train
+from mobile_vla.cli import data, demo, drive, evaluate, serve, simulate, train, trials
 from mobile_vla.core.errors import MobileVLAError
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(serve.serve)
 app.command()(drive.drive)
+app.command()(simulate.simulate)
+app.add_typer(trials.app, name="trials")
 
 
 def main() -> None:
@@ -27,5 +29,10 @@ def main() -> None:
         app()
     except MobileVLAError as error:
         sys.exit(f"Error: {error}")
+    except ModuleNotFoundError as error:
+        sys.exit(
+            f"Error: this needs {error.name}, which a robot-side install lacks. Run it on another machine, "
+            "or give the URL of `mobile-vla serve` as the policy."
+        )
     except OSError as error:
         sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")

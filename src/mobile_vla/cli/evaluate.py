@@ -43,6 +43,9 @@ def evaluate(
     ] = None,
     rival: Annotated[str | None, typer.Option(help="Another policy, to compare on the same episodes.")] = None,
     kinds: Kinds = None,
+    profile: Annotated[
+        str | None, typer.Option(help="Drive through the control loop, within a robot profile's limits.")
+    ] = None,
     all_frames: Annotated[
         bool, typer.Option("--all-frames", help="Offline, include the frames that it trained on.")
     ] = False,
@@ -55,6 +58,7 @@ def evaluate(
 ) -> None:
     """Evaluate a policy, beside its controls."""
     from mobile_vla.control.execution import Executed
+    from mobile_vla.control.profiles import load_profile
     from mobile_vla.loading import load_policy
 
     def load(name: str) -> "Policy":
@@ -69,7 +73,16 @@ def evaluate(
 
         chosen, each_control = Suite.named(suite, kinds), control_episodes or (episodes if controls else 0)
         driver = None if policy == "expert" else Executed(load(policy), snap, reuse_chunk)
-        result = evaluate_suite(driver, chosen, robot, episodes, seed, each_control, load(rival) if rival else None)
+        result = evaluate_suite(
+            driver,
+            chosen,
+            robot,
+            episodes,
+            seed,
+            each_control,
+            load(rival) if rival else None,
+            load_profile(profile) if profile else None,
+        )
         (print_json if as_json else print_suite)(result.summary)
         if report:
             write_suite_report(result, policy, report)

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from mobile_vla.data.audit.inspection import Audit
     from mobile_vla.evaluation.closed_loop import SuiteSummary
     from mobile_vla.evaluation.offline import OfflineSummary
+    from mobile_vla.evaluation.trials import TrialsSummary
 
 _NAMES_SHOWN = 3
 
@@ -18,21 +19,31 @@ def _print_table(headers: list[str], rows: list[list[str]]) -> None:
     typer.echo(tabulate(rows, headers, disable_numparse=True, colalign=["left"] + ["right"] * (len(headers) - 1)))
 
 
-def print_suite(summary: "SuiteSummary") -> None:
-    typer.echo(f"{summary.suite}, on the {summary.robot} base, seed {summary.seed}, with {', '.join(summary.kinds)}")
+def _print_scores(summary: "SuiteSummary | TrialsSummary") -> None:
     rows = [
         [
             name,
             str(score.episodes),
             f"{score.success_rate:.1%}",
             "{:.1%} to {:.1%}".format(*score.success_interval),
-            f"{score.spl:.2f}",
+            "" if score.spl is None else f"{score.spl:.2f}",
             f"{score.collision_rate:.1%}",
         ]
         for name, score in summary.rows().items()
     ]
     _print_table(["", "episodes", "success", "95% interval", "SPL", "collisions"], rows)
     typer.echo("Endings: " + ", ".join(f"{count} {ending}" for ending, count in summary.endings.items()) + ".")
+
+
+def print_trials(summary: "TrialsSummary") -> None:
+    _print_scores(summary)
+    if summary.unmarked:
+        typer.echo(f"Left out for want of a verdict: {', '.join(summary.unmarked)}.")
+
+
+def print_suite(summary: "SuiteSummary") -> None:
+    typer.echo(f"{summary.suite}, on the {summary.robot} base, seed {summary.seed}, with {', '.join(summary.kinds)}")
+    _print_scores(summary)
     if summary.rival:
         low, high = (100 * end for end in summary.rival.lead_interval)
         typer.echo(f"Lead over the rival: {100 * summary.rival.lead:+.1f} points ({low:+.1f} to {high:+.1f}, paired).")

@@ -25,10 +25,13 @@ class Topics(Settings):
     camera: str = "/camera/image_raw/compressed"
     """`CompressedImage` if it ends in `compressed`, and otherwise `Image`."""
     cmd_vel: str = "/cmd_vel"
+    twist_type: Literal["Twist", "TwistStamped"] | None = None
+    """By default, whichever the base subscribes to."""
     odometry: str | None = "/odom"
     scan: str | None = "/scan"
     instruction: str = "/mobile_vla/instruction"
     status: str = "/mobile_vla/status"
+    emergency_stop: str = "/mobile_vla/emergency_stop"
 
 
 class RobotProfile(Settings):

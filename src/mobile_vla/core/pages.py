@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,22 @@ def picture_url(picture: PIL.Image.Image) -> str:
     buffer = io.BytesIO()
     picture.save(buffer, "WEBP", quality=85)
     return data_url(buffer.getvalue())
+
+
+def animation(frames: Sequence[PIL.Image.Image], file_format: str = "WEBP") -> bytes:
+    """At twice the speed of the shipped policies, with a pause on the last frame."""
+    buffer = io.BytesIO()
+    durations_ms = [200] * (len(frames) - 1) + [1500]
+    frames[0].save(
+        buffer,
+        file_format,
+        save_all=True,
+        append_images=frames[1:],
+        duration=durations_ms,
+        loop=0,
+        quality=60,
+    )
+    return buffer.getvalue()
 
 
 def figure_url(figure: "Figure") -> str:

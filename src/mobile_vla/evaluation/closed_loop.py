@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from mobile_vla.control.profiles import RobotProfile
 from mobile_vla.core.errors import choose
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.policy import Policy
 from mobile_vla.core.progress import progress
 from mobile_vla.evaluation.rollout import CONTROLS, Condition, Rollout, roll_out
+from mobile_vla.evaluation.scores import Score
 from mobile_vla.evaluation.statistics import Interval, paired_interval, success_interval
 from mobile_vla.sim.appearance import HELD_OUT_PAIRS
 from mobile_vla.sim.base import MOVES_SIDEWAYS
@@ -17,26 +19,16 @@ from mobile_vla.sim.suites import Suite
 from mobile_vla.sim.trial import require_si
 
 
-@dataclass(frozen=True)
-class Score:
-    episodes: int
-    success_rate: float
-    success_interval: Interval
-    spl: float
-    collision_rate: float
-    endings: dict[str, int]
-
-    @staticmethod
-    def of(rollouts: Sequence[Rollout]) -> "Score":
-        outcomes = [rollout.outcome for rollout in rollouts]
-        return Score(
-            episodes=len(outcomes),
-            success_rate=fmean(outcome.success for outcome in outcomes),
-            success_interval=success_interval([outcome.success for outcome in outcomes]),
-            spl=fmean(outcome.spl for outcome in outcomes),
-            collision_rate=fmean(outcome.ending == "collision" for outcome in outcomes),
-            endings=dict(Counter(outcome.ending for outcome in outcomes).most_common()),
-        )
+def _score(rollouts: Sequence[Rollout]) -> Score:
+    outcomes = [rollout.outcome for rollout in rollouts]
+    return Score(
+        episodes=len(outcomes),
+        success_rate=fmean(outcome.success for outcome in outcomes),
+        success_interval=success_interval([outcome.success for outcome in outcomes]),
+        spl=fmean(outcome.spl for outcome in outcomes),
+        collision_rate=fmean(outcome.ending == "collision" for outcome in outcomes),
+        endings=dict(Counter(str(outcome.ending) for outcome in outcomes).most_common()),
+    )
 
 
 @dataclass(frozen=True)
@@ -50,7 +42,7 @@ class Comparison(Score):
     def between(policy: Sequence[Rollout], other: Sequence[Rollout]) -> "Comparison":
         ours, theirs = ([each.outcome.success for each in side[: len(other)]] for side in (policy, other))
         lead = fmean(ours) - fmean(theirs)
-        return Comparison(**vars(Score.of(other)), lead=lead, lead_interval=paired_interval(ours, theirs))
+        return Comparison(**vars(_score(other)), lead=lead, lead_interval=paired_interval(ours, theirs))
 
 
 @dataclass(frozen=True)
@@ -89,15 +81,18 @@ def evaluate_suite(
     seed: int = 0,
     control_episodes: int = 0,
     rival: Policy | None = None,
+    profile: RobotProfile | None = None,
 ) -> SuiteResult:
     """A `policy` of None is the expert. Each control runs the first `control_episodes` of the same episodes."""
     choose("robot", robot, MOVES_SIDEWAYS)
     for driver in filter(None, (policy, rival)):
-        require_si(driver.spec)
+        (profile.check_suits if profile else require_si)(driver.spec)
 
     def run(driver: Policy | None, condition: Condition, count: int) -> list[Rollout]:
         def one(index: int) -> Rollout:
-            return roll_out(driver, suite.world("evaluation", seed, index), robot, suite.time_limit_s, condition)
+            return roll_out(
+                driver, suite.world("evaluation", seed, index), robot, suite.time_limit_s, condition, profile
+            )
 
         return list(progress(parallel_map(one, range(count)), f"Evaluating: {condition.replace('_', ' ')}", count))
 
@@ -105,12 +100,12 @@ def evaluate_suite(
     unseen = [each for each in rollouts if (each.world.target.colour, each.world.target.kind) in HELD_OUT_PAIRS]
     controls = CONTROLS if control_episodes else ()
     summary = SuiteSummary(
-        **vars(Score.of(rollouts)),
+        **vars(_score(rollouts)),
         suite=suite.name,
         kinds=suite.kinds,
         robot=robot,
         seed=seed,
-        held_out_pairs=Score.of(unseen) if unseen else None,
+        held_out_pairs=_score(unseen) if unseen else None,
         controls={
             name: Comparison.between(rollouts, run(policy, name, min(control_episodes, episodes))) for name in controls
         },

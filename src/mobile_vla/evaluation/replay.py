@@ -1,6 +1,5 @@
 """Replays: what the camera saw, with the policy's map over it, beside the path from above."""
 
-import io
 import math
 from collections.abc import Sequence
 
@@ -38,22 +37,6 @@ def replay_frame(
     pen.text((6, _HEIGHT + 3), instruction, "black", font_size=min(max(fitting, 9), 14))
     pen.text((6, _HEIGHT + 22), doing, "dimgrey", font_size=12)
     return frame
-
-
-def animation(frames: Sequence[PIL.Image.Image], file_format: str = "WEBP") -> bytes:
-    """At twice the speed of the shipped policies, with a pause on the last frame."""
-    buffer = io.BytesIO()
-    durations_ms = [200] * (len(frames) - 1) + [1500]
-    frames[0].save(
-        buffer,
-        file_format,
-        save_all=True,
-        append_images=frames[1:],
-        duration=durations_ms,
-        loop=0,
-        quality=60,
-    )
-    return buffer.getvalue()
 
 
 def replay_frames(rollout: Rollout) -> list[PIL.Image.Image]:

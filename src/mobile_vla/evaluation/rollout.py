@@ -5,11 +5,17 @@ from typing import Literal
 
 import numpy as np
 
+from mobile_vla.control.loop import ControlLoop, Step
+from mobile_vla.control.profiles import RobotProfile
+from mobile_vla.control.safety import Limits
+from mobile_vla.core.errors import InputError
 from mobile_vla.core.images import Image
 from mobile_vla.core.motion import Pose
-from mobile_vla.core.policy import Decision, Policy
+from mobile_vla.core.policy import Context, Decision, Policy, PolicySpec, Session
+from mobile_vla.sim.base import SimulatedBase
 from mobile_vla.sim.expert import Expert
-from mobile_vla.sim.judge import Outcome
+from mobile_vla.sim.hardware import MAX_SPEED
+from mobile_vla.sim.judge import Outcome, judge
 from mobile_vla.sim.trial import Trial
 from mobile_vla.sim.world import World
 
@@ -26,13 +32,41 @@ class Rollout:
     decisions: tuple[Decision, ...]
 
 
+@dataclass(frozen=True)
+class _Blindfolded:
+    """A policy, or one of its sessions, that is shown black."""
+
+    policy: Policy
+    session: Session | None = None
+
+    @property
+    def spec(self) -> PolicySpec:
+        return self.policy.spec
+
+    def start(self, instruction: str) -> "_Blindfolded":
+        return _Blindfolded(self.policy, self.policy.start(instruction))
+
+    def step(self, rgb: Image, context: Context | None = None) -> Decision:
+        assert self.session
+        return self.session.step(np.zeros_like(rgb), context)
+
+
 def roll_out(
-    policy: Policy | None, world: World, robot: str, time_limit_s: float, condition: Condition = "policy"
+    policy: Policy | None,
+    world: World,
+    robot: str,
+    time_limit_s: float,
+    condition: Condition = "policy",
+    profile: RobotProfile | None = None,
 ) -> Rollout:
     """Whatever the policy is shown or told, it is scored against the world's true goal. None is the expert."""
     trial = Trial(world, robot, time_limit_s)
     driver = Expert(trial.base) if policy is None or condition == "expert" else policy
-    session = driver.start((world.wrong_goal if condition == "wrong_instruction" else world.goal).instruction)
+    instruction = (world.wrong_goal if condition == "wrong_instruction" else world.goal).instruction
+    if profile:
+        shown = _Blindfolded(driver) if condition == "blank_image" else driver
+        return _through_control_loop(shown, instruction, trial.base, profile, time_limit_s)
+    session = driver.start(instruction)
     blank: Image = np.zeros((*world.camera.image_size, 3), np.uint8)
     unseeing = condition == "blank_image" or isinstance(driver, Expert)
     poses, decisions = [trial.base.pose], []
@@ -41,3 +75,22 @@ def roll_out(
         trial.carry_out(decisions[-1])
         poses.append(trial.base.pose)
     return Rollout(world, trial.outcome, tuple(poses), tuple(decisions))
+
+
+def _through_control_loop(
+    policy: Policy, instruction: str, base: SimulatedBase, profile: RobotProfile, time_limit_s: float
+) -> Rollout:
+    """As a real robot is driven: within the profile's limits, and with more time in step with a lower speed."""
+    limits = Limits(time_s=time_limit_s * max(MAX_SPEED / profile.max_speed, 1), distance_m=MAX_SPEED * time_limit_s)
+    poses, decisions = [], []
+
+    def keep(step: Step) -> None:
+        poses.append(base.pose)
+        decisions.append(step.decision)
+
+    end = ControlLoop(base, policy, profile, limits, notify=lambda _: None).run(instruction, keep, lambda: base.touched)
+    if end.ending == "fault":
+        raise InputError(end.detail)
+    base.wait(base.world.motors.delay_s)
+    outcome = judge(base, end.ending == "arrived", end.ending == "gave up")
+    return Rollout(base.world, outcome, (*poses, base.pose), tuple(decisions))

@@ -15,6 +15,7 @@ from mobile_vla.models.network import Network
 class TrainedPolicy:
     def __init__(self, network: Network, spec: PolicySpec) -> None:
         self.network, self.spec = network.eval(), spec
+        self.device = str(network.compute.device)
 
     @torch.inference_mode()
     def start(self, instruction: str) -> "TrainedSession":

@@ -28,6 +28,9 @@ class Outcome:
     travelled_m: float
     duration_s: float
 
+    def __str__(self) -> str:
+        return f"Verdict: {self.ending}, {self.distance_m:.2f} m from the target."
+
     @property
     def success(self) -> bool:
         return self.ending == "arrived"
@@ -51,15 +54,18 @@ def passed_on_wrong_side(room: Room, goal: Goal, path: Sequence[Pose]) -> bool:
     return first_wrong_crossing(room, goal, path) < len(path)
 
 
-def judge(base: SimulatedBase, said_done: bool, gave_up: bool = False) -> Outcome:
-    """Scores a finished run against the world's true goal, whatever the policy was told."""
+def judge(base: SimulatedBase, said_done: bool, gave_up: bool = False, goal: Goal | None = None) -> Outcome:
+    """Scores a finished run against `goal`, or else the world's true goal, whatever the policy was told."""
     world, (x, y, _) = base.world, base.pose
-    field = DistanceField(world.room, world.target, world.goal.side)
+    goal = goal or world.goal
+    target = world.room.things[goal.target]
+    field = DistanceField(world.room, target)
     distance_m = field.distance(x, y)
+    permitted = DistanceField(world.room, target, goal.side) if goal.side else field
     ending: Ending
     if base.touched:
         ending = "collision"
-    elif passed_on_wrong_side(world.room, world.goal, base.path):
+    elif passed_on_wrong_side(world.room, goal, base.path):
         ending = "wrong side"
     elif gave_up:
         ending = "gave up"
@@ -69,12 +75,12 @@ def judge(base: SimulatedBase, said_done: bool, gave_up: bool = False) -> Outcom
         ending = "arrived"
     else:
         nearest = min(world.room.things, key=lambda thing: float(thing.footprint.distance(x, y)))
-        at_another = nearest is not world.target and nearest.footprint.distance(x, y) <= SUCCESS_RADIUS
+        at_another = nearest is not target and nearest.footprint.distance(x, y) <= SUCCESS_RADIUS
         ending = "wrong object" if at_another else "stopped short"
     return Outcome(
         ending=ending,
         distance_m=distance_m,
-        shortest_m=field.distance(world.start.x, world.start.y) - SUCCESS_RADIUS,
+        shortest_m=permitted.distance(world.start.x, world.start.y) - SUCCESS_RADIUS,
         travelled_m=sum(math.dist(a[:2], b[:2]) for a, b in pairwise(base.path)),
         duration_s=base.now(),
     )

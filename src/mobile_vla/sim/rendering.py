@@ -1,6 +1,7 @@
 """What the robot's camera sees."""
 
 import math
+import threading
 
 import mujoco
 import numpy as np
@@ -20,7 +21,7 @@ class Renderer:
     def __init__(self, world: World) -> None:
         scene = build_scene(world)
         self._image_size, self._model = world.camera.image_size, scene.model
-        self._data = mujoco.MjData(self._model)
+        self._data, self._drawing = mujoco.MjData(self._model), threading.Lock()
         self._view = mujoco.MjvScene(self._model, self._model.ngeom)
         self._options, self._camera = mujoco.MjvOption(), mujoco.MjvCamera()
         self._camera.type, self._camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
@@ -46,7 +47,8 @@ class Renderer:
         mujoco.mjv_updateScene(self._model, self._data, self._options, None, self._camera, everything, self._view)
 
     def _draw(self, pose: Pose, size: tuple[int, int], segment: bool) -> Image:
-        self._look_from(pose)
-        self._view.flags[_FLAG.mjRND_SEGMENT] = self._view.flags[_FLAG.mjRND_IDCOLOR] = segment
-        self._view.flags[_FLAG.mjRND_REFLECTION] = not segment
-        return draw(self._model, self._view, size)
+        with self._drawing:
+            self._look_from(pose)
+            self._view.flags[_FLAG.mjRND_SEGMENT] = self._view.flags[_FLAG.mjRND_IDCOLOR] = segment
+            self._view.flags[_FLAG.mjRND_REFLECTION] = not segment
+            return draw(self._model, self._view, size)

@@ -21,25 +21,37 @@ def _first_mention(sentence: str, names: Iterable[str]) -> str | None:
     return found and found[1].lower()
 
 
+def _named(instruction: str) -> tuple[Traits, Side | None]:
+    nouns = {name: kind for kind in KINDS for name in (kind, *OTHER_NAMES.get(kind, ()))}
+    traits = Traits(
+        colour=_first_mention(instruction, COLOURS), kind=nouns.get(_first_mention(instruction, nouns) or "")
+    )
+    return traits, next((each for each in _SIDES if each == _first_mention(instruction, _SIDES)), None)
+
+
+def goal_in(world: World, instruction: str) -> Goal | None:
+    """What the instruction means in a world, if it names exactly one thing there."""
+    named, side = _named(instruction)
+    fitting = [index for index, thing in enumerate(world.room.things) if all(named.shared_by(thing.traits))]
+    return Goal(fitting[0], instruction, named, side) if len(fitting) == 1 else None
+
+
 def stage(instruction: str, seed: int = 0, kinds: str | None = None) -> World | None:
     """An unseen world whose goal is the instruction, or None if that names no colour or kind that we know.
 
-    A sentence with "left" or "right" gets a detour.
+    A sentence with a colour, a kind, and "left" or "right" gets a detour.
     """
-    nouns = {name: kind for kind in KINDS for name in (kind, *OTHER_NAMES.get(kind, ()))}
-    named = Traits(
-        colour=_first_mention(instruction, COLOURS), kind=nouns.get(_first_mention(instruction, nouns) or "")
-    )
-    side = next((each for each in _SIDES if each == _first_mention(instruction, _SIDES)), None)
-    suite = Suite.named("detour" if side else "objects", kinds)
+    named, side = _named(instruction)
+    in_full = bool(named.colour and named.kind)
+    suite = Suite.named("detour" if side and in_full else "objects", kinds)
     if named.kind and named.kind not in suite.kinds:
         raise InputError(f"There is no {named.kind} among the kinds asked for: {', '.join(suite.kinds)}.")
     if not (named.colour or named.kind):
         return None
-    for episode in count():
-        world = suite.world("evaluation", seed, episode)
-        fits = [all(named.shared_by(each.traits)) for each in world.room.things]
-        # The suite's own target is placed with care, but only a full name tells it from its look-alikes.
-        if fits[0] if side or (named.colour and named.kind) else sum(fits) == 1:
-            return replace(world, goals=(Goal(fits.index(True), instruction, named, side),))
-    raise AssertionError
+    worlds = (suite.world("evaluation", seed, episode) for episode in count())
+    # The suite's own target is placed with most care, but only a full name tells it from its look-alikes.
+    return next(
+        replace(world, goals=(goal,))
+        for world in worlds
+        if (goal := goal_in(world, instruction)) and (goal.target == 0 or not in_full)
+    )

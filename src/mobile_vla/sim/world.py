@@ -47,6 +47,9 @@ class Room:
     things: tuple[Thing, ...] = ()
     barrier: Barrier | None = None
 
+    def describe(self) -> str:
+        return "The room holds: " + ", ".join(f"{thing.colour} {thing.kind}" for thing in self.things) + "."
+
     def clearance(self, x: ArrayLike, y: ArrayLike, ignoring: Thing | None = None) -> NDArray[np.float64]:
         """From points to the nearest wall, thing or barrier."""
         nearest = np.minimum(self.half_x - np.abs(x), self.half_y - np.abs(y))

@@ -1,0 +1,62 @@
+"""What the commands that move a robot share: choosing it, asking before it moves, and stopping it on a signal."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mobile_vla.core.errors import InputError, choose
+
+if TYPE_CHECKING:
+    from mobile_vla.control.profiles import RobotProfile
+    from mobile_vla.control.ros2 import Ros2Robot
+    from mobile_vla.control.safety import EmergencyStop, Limits
+
+Profile = Annotated[str | None, typer.Option(help="burger, waffle, omni, diff, or a YAML file. ros2 needs one.")]
+RoomSeed = Annotated[int, typer.Option(min=0, help="Chooses the simulated room.")]
+TimeLimit = Annotated[float, typer.Option(help="Seconds for one instruction.")]
+DistanceLimit = Annotated[float, typer.Option(help="Metres for one instruction.")]
+ReplyLimit = Annotated[float, typer.Option(help="Seconds that the policy may take over a frame.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="With ros2: decide, but send no commands.")]
+Yes = Annotated[bool, typer.Option("--yes", help="With ros2: move without asking first.")]
+
+
+def profile_for(robot: str, profile: str | None) -> "RobotProfile":
+    from mobile_vla.control.profiles import load_profile
+
+    default = choose("robot", robot, {"omni": "omni", "diff": "diff", "ros2": None})
+    if not (source := profile or default):
+        raise InputError("A real robot needs --profile: burger, waffle, omni, diff, or a YAML file.")
+    return load_profile(source)
+
+
+def limits_of(time_s: float, distance_m: float, reply_s: float) -> "Limits":
+    from mobile_vla.control.safety import Limits
+
+    return Limits.parse({"time_s": time_s, "distance_m": distance_m, "reply_s": reply_s}, "The limits")
+
+
+def interrupt_on_termination() -> None:
+    """SIGTERM, and a closed terminal's SIGHUP, then unwind as Ctrl-C does, which stops the robot on the way."""
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+
+
+@contextmanager
+def real_robot(profile: "RobotProfile", emergency: "EmergencyStop", dry_run: bool, yes: bool) -> Iterator["Ros2Robot"]:
+    from mobile_vla.control.ros2 import Ros2Robot
+
+    if not (dry_run or yes):
+        question = f"This moves the robot on {profile.topics.cmd_vel} at up to {profile.max_speed:g} m/s. Go ahead?"
+        typer.confirm(question, abort=True, err=True)
+    with closing(Ros2Robot(profile, emergency, dry_run)) as robot:
+        guard = (
+            "It stops for obstacles in the scan."
+            if robot.has_scan
+            else "There is no scan, so it does NOT stop for obstacles."
+        )
+        typer.echo(f"Connected. {'Dry run: no commands are sent.' if dry_run else guard}", err=True)
+        yield robot

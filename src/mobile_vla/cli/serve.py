@@ -1,0 +1,59 @@
+"""`mobile-vla serve`."""
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mobile_vla.cli import robots
+from mobile_vla.cli.options import Device, Kinds, PolicyName, Precision
+
+
+def serve(
+    policy: PolicyName,
+    host: Annotated[str, typer.Option(help="Any but loopback needs a key, in VLA_API_KEY.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    capacity: Annotated[int, typer.Option(min=1, help="Frames decided at once. More are refused, never queued.")] = 8,
+    robot: Annotated[str | None, typer.Option(help="Also serve the web console, for omni, diff or ros2.")] = None,
+    profile: robots.Profile = None,
+    out: Annotated[Path, typer.Option(help="Where the console adds to drive/ and demonstrations/.")] = Path("runs"),
+    seed: robots.RoomSeed = 0,
+    kinds: Kinds = None,
+    dry_run: robots.DryRun = False,
+    yes: robots.Yes = False,
+    time_limit: robots.TimeLimit = 120.0,
+    distance_limit: robots.DistanceLimit = 20.0,
+    reply_limit: robots.ReplyLimit = 0.5,
+    device: Device = "auto",
+    precision: Precision = "auto",
+) -> None:
+    """Serve a policy over HTTP, and with --robot a web console."""
+    from mobile_vla.control.loop import ControlLoop
+    from mobile_vla.control.safety import EmergencyStop
+    from mobile_vla.control.station import Station
+    from mobile_vla.loading import load_policy
+    from mobile_vla.serving.app import create_app, key_for, listen, server_for
+
+    key, limits = key_for(host), robots.limits_of(time_limit, distance_limit, reply_limit)
+    loaded, station, emergency = load_policy(policy, device, precision), None, EmergencyStop()
+    robots.interrupt_on_termination()
+    with ExitStack() as cleanup:
+        if robot == "ros2":
+            base = robots.profile_for(robot, profile)
+            real = cleanup.enter_context(robots.real_robot(base, emergency, dry_run, yes))
+            station = Station(ControlLoop(real, loaded, base, limits, emergency), out)
+        elif robot:
+            from mobile_vla.sim.live import LiveBase
+            from mobile_vla.sim.suites import Suite
+
+            base, suite = robots.profile_for(robot, profile), Suite.named("objects", kinds)
+            live = LiveBase(suite.world("evaluation", seed, 0), robot, suite, seed)
+            station = Station(ControlLoop(live, loaded, base, limits, emergency), out, live)
+        if station:
+            cleanup.enter_context(closing(station))
+        server = server_for(create_app(loaded, Path(policy).name, key, capacity, station), emergency.engage)
+        listener = cleanup.enter_context(listen(host, port))
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        typer.echo(f"Serving at {address}, with {'the console there' if station else 'its documentation at /docs'}.")
+        server.run([listener])

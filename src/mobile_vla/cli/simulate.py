@@ -1,0 +1,37 @@
+"""`mobile-vla simulate`."""
+
+import contextlib
+import time
+from typing import Annotated
+
+import typer
+
+from mobile_vla.cli import robots
+from mobile_vla.core.errors import InputError
+
+
+def simulate(
+    instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION", help="The room will hold what this names.")],
+    profile: Annotated[
+        str, typer.Option(help="Its kinematics and topics: burger, waffle, omni, diff, or a YAML file.")
+    ] = "diff",
+    seed: robots.RoomSeed = 0,
+) -> None:
+    """Appear as a ROS 2 robot until Ctrl-C, to try `drive --robot ros2` with no hardware."""
+    from mobile_vla.control.loop import RunEnd
+    from mobile_vla.control.profiles import load_profile
+    from mobile_vla.sim.live import LiveBase
+    from mobile_vla.sim.ros_bridge import RosBridge
+    from mobile_vla.sim.staging import stage
+    from mobile_vla.sim.suites import Suite
+
+    base, world = load_profile(profile), stage(instruction, seed)
+    if world is None:
+        raise InputError('Name a colour or a kind of object that the simulator has, as in "go to the red box".')
+    robot = LiveBase(world, base.kinematics, Suite.named("objects"), seed)
+    robots.interrupt_on_termination()
+    with contextlib.closing(RosBridge(robot, base.topics)), contextlib.suppress(KeyboardInterrupt):
+        typer.echo(f"{robot.describe()} Waiting for commands on {base.topics.cmd_vel}.")
+        while True:
+            time.sleep(1)
+    typer.echo(robot.verdict(instruction, RunEnd("arrived", "")))

@@ -1,0 +1,86 @@
+"""Driving by hand, with a dead man's switch, and recording it."""
+
+import contextlib
+import math
+from pathlib import Path
+
+from mobile_vla.control.loop import ControlLoop
+from mobile_vla.control.run_log import RunLog
+from mobile_vla.control.safety import Governor, Halt
+from mobile_vla.core.episode import MAX_FRAMES
+from mobile_vla.core.errors import MobileVLAError
+from mobile_vla.core.motion import STOP, Twist
+from mobile_vla.core.policy import clean_instruction
+
+_HOLD_S = 0.3
+"""A stick position that is not sent again within this time counts as let go."""
+
+
+class Teleoperation:
+    """`tick` and the recording belong to the thread that drives the robot. Any thread may `hold` the stick."""
+
+    def __init__(self, loop: ControlLoop) -> None:
+        self._loop, self._robot = loop, loop.robot
+        self._governor: Governor | None = None
+        self._stick = STOP, -math.inf
+        self.log: RunLog | None = None
+        self._frame_due_s = 0.0
+
+    def hold(self, x: float, y: float, yaw: float) -> None:
+        """Each from -1 to 1, as a share of the base's limit."""
+        profile = self._loop.profile
+        sideways = y if profile.kinematics == "omni" else 0.0
+        twist = Twist(x * profile.max_speed, sideways * profile.max_speed, yaw * profile.max_yaw_rate)
+        self._stick = Twist(*(component / profile.slowdown(twist) for component in twist)), self._robot.now()
+
+    @property
+    def wanted(self) -> Twist:
+        twist, held_at_s = self._stick
+        return twist if self._robot.now() - held_at_s <= _HOLD_S else STOP
+
+    def tick(self, duration_s: float) -> None:
+        """Sends nothing while the stick is at rest, beyond the zero that follows letting go."""
+        wanted = self.wanted
+        if wanted == STOP:
+            self.stop()
+            self._record(STOP)
+            self._robot.wait(duration_s)
+            return
+        self._governor = self._governor or Governor(self._robot, self._loop.profile, self._loop.emergency)
+        try:
+            self._governor.tick(wanted, duration_s)
+            self._record(wanted)
+        except Halt as halt:
+            self._loop.notify(str(halt))
+            self._robot.wait(duration_s)
+
+    def stop(self) -> None:
+        if self._governor:
+            self._governor.halt()
+            self._governor = None
+
+    def start_recording(self, instruction: str) -> None:
+        self.log = RunLog(clean_instruction(instruction), self._loop.policy.spec.control_period_s, by_policy=False)
+
+    def finish_recording(self, folder: Path, arrived: bool) -> Path | None:
+        """Only a recording that the operator ends has arrived, and gets the stop that teaches a policy so."""
+        log, self.log = self.log, None
+        if log and arrived:
+            with contextlib.suppress(MobileVLAError):
+                log.add(self._robot.observe(), STOP)
+        return log.save(folder) if log else None
+
+    def _record(self, twist: Twist) -> None:
+        """From the first movement on: the wait before it would teach a policy to stand still."""
+        log, now_s = self.log, self._robot.now()
+        if (
+            log is None
+            or (not log and twist == STOP)
+            or (log and now_s < self._frame_due_s)
+            or len(log) >= MAX_FRAMES - 1
+        ):
+            return
+        self._frame_due_s = (
+            max(self._frame_due_s + log.period_s, now_s + log.period_s / 2) if log else now_s + log.period_s
+        )
+        log.add(self._robot.observe(), twist)

@@ -1,0 +1,29 @@
+"""What the pages of simulated and of real runs share: pictures of episodes, grouped by how they ended."""
+
+from dataclasses import dataclass
+
+REPLAYS = 2
+PATHS = 10
+CAUSES = {
+    "collision": "It touched a wall or an object.",
+    "wrong side": "It passed the obstacle on the side that it was not told.",
+    "wrong object": "It stopped at another object.",
+    "stopped short": "It said that it had arrived more than 1 m from the target.",
+    "gave up": "It said that it could not get there.",
+    "out of time": "It never said that it had arrived.",
+    "fault": "Something other than the policy ended the run.",
+}
+
+
+@dataclass(frozen=True)
+class Card:
+    url: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Group:
+    ending: str
+    count: int
+    replays: list[Card]
+    paths: list[Card]

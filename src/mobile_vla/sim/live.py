@@ -1,0 +1,85 @@
+"""A simulated base that runs in real time, for the console and for ROS 2."""
+
+import threading
+import time
+
+import numpy as np
+
+from mobile_vla.control.loop import RunEnd
+from mobile_vla.core.motion import Twist
+from mobile_vla.core.robot import Observation, Vitals
+from mobile_vla.sim.base import SimulatedBase
+from mobile_vla.sim.judge import judge
+from mobile_vla.sim.staging import goal_in
+from mobile_vla.sim.suites import Suite
+from mobile_vla.sim.world import World
+
+
+class LiveBase:
+    """A `Robot`, and the `Stage` around it. Its motion catches up with the wall clock whenever it is asked."""
+
+    real_time = True
+
+    def __init__(self, world: World, kind: str, suite: Suite, seed: int = 0) -> None:
+        self._suite, self._seed, self._scene = suite, seed, 0
+        self._moving = threading.Lock()
+        self._enter(world, kind)
+
+    def observe(self) -> Observation:
+        now_s = self._catch_up()
+        seen = self.base.observe()
+        return Observation(seen.rgb, now_s, seen.odometry)
+
+    def vitals(self) -> Vitals:
+        return Vitals(frame_age_s=0.0)
+
+    def move(self, twist: Twist) -> None:
+        self._catch_up()
+        with self._moving:
+            self.base.move(twist)
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def wait(self, duration_s: float) -> None:
+        time.sleep(duration_s)
+
+    def close(self) -> None:
+        with self._moving:
+            self.base.close()
+
+    def ranges(self, bearings: np.ndarray, farthest_m: float) -> np.ndarray:
+        """What a range finder at the base's centre would measure, by stepping along each ray."""
+        (x, y, yaw), ranges = self.base.pose, np.zeros(len(bearings))
+        for _ in range(25):
+            ranges += self.base.world.room.clearance(
+                x + ranges * np.cos(yaw + bearings), y + ranges * np.sin(yaw + bearings)
+            )
+        return np.where(ranges <= farthest_m, ranges, np.inf)
+
+    def describe(self) -> str:
+        return self.base.world.room.describe()
+
+    def renew(self) -> None:
+        self._scene += 1
+        self._enter(self._suite.world("evaluation", self._seed, self._scene), self.base.kind)
+
+    def verdict(self, instruction: str, end: RunEnd) -> str:
+        self._catch_up()
+        goal = goal_in(self.base.world, instruction)
+        if goal is None or not (end.ending == "arrived" or self.base.touched):
+            return ""
+        with self._moving:
+            return str(judge(self.base, end.ending == "arrived", goal=goal))
+
+    def _enter(self, world: World, kind: str) -> None:
+        base = SimulatedBase(world, kind)
+        base.observe()
+        with self._moving:
+            self.base, self._started_s = base, self.now()
+
+    def _catch_up(self) -> float:
+        with self._moving:
+            now_s = self.now()
+            self.base.wait(now_s - self._started_s - self.base.now())
+            return now_s
