@@ -63,6 +63,7 @@ def cli(monkeypatch, capsys, tmp_path):
     from mobile_vla.cli.app import main
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("mobile_vla.cli.robots.interrupt_on_termination", lambda: None)
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["mobile-vla", *map(str, arguments)])

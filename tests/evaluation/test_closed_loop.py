@@ -1,7 +1,6 @@
-from dataclasses import replace
-
 import pytest
 
+from mobile_vla.control.profiles import PROFILES
 from mobile_vla.core.errors import InputError
 from mobile_vla.evaluation.closed_loop import evaluate_suite
 from mobile_vla.evaluation.suite_report import write_suite_report
@@ -33,7 +32,7 @@ def test_collisions_are_counted_and_the_report_groups_them(tmp_path):
         steady(0.5, 0, 0), Suite.named("objects"), episodes=3, rival=ScriptedPolicy(lambda *_: ARRIVED)
     )
     assert (result.summary.collision_rate, result.summary.spl, result.summary.rival.collision_rate) == (1, 0, 0)
-    write_suite_report(replace(result), "<script>alert(1)</script>", tmp_path / "report.html")
+    write_suite_report(result, "<script>alert(1)</script>", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     assert "Collision: 3" in page and "<script" not in page and 'src="http' not in page
     assert page.count('<img src="data:image/') == 5
@@ -42,3 +41,13 @@ def test_collisions_are_counted_and_the_report_groups_them(tmp_path):
 def test_joystick_units_never_drive_a_suite():
     with pytest.raises(InputError, match="joystick"):
         evaluate_suite(steady(1, 0, 0, units="joystick"), Suite.named("objects"))
+
+
+def test_a_profile_drives_through_the_control_loop_more_slowly():
+    fast, slow = (
+        evaluate_suite(None, Suite.named("objects"), episodes=4, profile=each) for each in (None, PROFILES["burger"])
+    )
+    assert fast.summary.success_rate == slow.summary.success_rate == 1
+    assert all(
+        b.outcome.duration_s > 1.3 * a.outcome.duration_s for a, b in zip(fast.rollouts, slow.rollouts, strict=True)
+    )

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from mobile_vla.control.profiles import RobotProfile
 from mobile_vla.control.safety import TICK_S, EmergencyStop, Governor, Halt, Limits
+from mobile_vla.core.errors import MobileVLAError
 from mobile_vla.core.motion import STOP, Twist
 from mobile_vla.core.policy import Context, Decision, Policy, Session, clean_instruction
 from mobile_vla.core.progress import say
@@ -87,6 +88,8 @@ class ControlLoop:
             return run.drive(instruction)
         except Halt as halt:
             return RunEnd(halt.ending, str(halt))
+        except MobileVLAError as error:
+            return RunEnd("fault", str(error))
         finally:
             self.robot.move(STOP)
 
@@ -107,7 +110,10 @@ class _Run:
             observation, decision, latency_s = self._await(lambda: self._think(session), loop.limits.reply_s)
             finished = decision.done or decision.gave_up
             twist, duration_s = (STOP, 0.0) if finished else self._fit(decision)
-            self._wanted, self._lapses_at_s = twist, asked_at_s + duration_s + _GRACE_S
+            late = not finished and robot.now() - asked_at_s > duration_s
+            # A decision's time runs from its frame, which keeps the rate. A late one would then have none left.
+            due_s = (robot.now() if late else asked_at_s) + duration_s
+            self._wanted, self._lapses_at_s = twist, due_s + _GRACE_S
             if finished:
                 self._governor.halt()
             self._on_step(Step(observation, decision, latency_s, twist))
@@ -117,13 +123,12 @@ class _Run:
                     if decision.done
                     else RunEnd("gave up", "The policy says that it cannot get there.")
                 )
-            if robot.now() - asked_at_s > duration_s:
+            if late:
                 self._say_once(
                     "rate",
                     f"The policy took {latency_s:.2f} s, so its trained period of {duration_s:.2f} s cannot be kept.",
                 )
-            self._tick(min(duration_s, TICK_S))
-            while (left_s := asked_at_s + duration_s - robot.now()) > 1e-6:
+            while (left_s := due_s - robot.now()) > 1e-6:
                 self._tick(min(left_s, TICK_S))
 
     def _warm_session(self, instruction: str) -> Session:

@@ -31,7 +31,8 @@ class GroundingTargets:
     ids: Tensor
     """(frames, rows, columns), as in `Masks.ids`."""
     matches: Tensor
-    """(frames, ids, sentences, 2): whether that id is a thing with the colour, and the kind, that is named."""
+    """(frames, ids, sentences, 2): 1 where that id is a thing with the colour, and the kind, that is named,
+    0 where it is not, and -1 where the answer is not to be taught."""
     sides: Tensor
     """(sentences,): 0 where no side is named, 1 for left and 2 for right."""
 

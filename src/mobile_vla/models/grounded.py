@@ -15,7 +15,7 @@ from mobile_vla.core.episode import BARRIER, FIRST_THING, FLOOR
 from mobile_vla.models.compute import Compute
 from mobile_vla.models.config import GroundedConfig, Part
 from mobile_vla.models.encoder import Encoded, Encoder, GroundingTargets
-from mobile_vla.models.towers import TextTower, load_image_tower
+from mobile_vla.models.towers import COLOUR_CHANNELS, TextTower, load_image_tower
 
 _KEY = 16
 _TRAITS = 2
@@ -26,25 +26,32 @@ _MAPS = 5
 
 
 class _Surveyor(nn.Module):
-    def __init__(self, channels: int, width: int) -> None:
+    """Patches to surface logits, a key for colour and a key for kind. No hue reaches the last."""
+
+    def __init__(self, tower_width: int, width: int) -> None:
         super().__init__()
-        self.narrow = nn.Conv2d(channels, width, 1)
+        self.narrow = nn.Sequential(nn.Conv2d(tower_width, width, 1), nn.ReLU(), nn.Dropout2d(0.1))
         self.blocks = nn.ModuleList(
             nn.Sequential(
                 nn.GroupNorm(1, width),
                 nn.Conv2d(width, width, 3, padding=1),
                 nn.ReLU(),
+                nn.Dropout2d(0.1),
                 nn.Conv2d(width, width, 1),
             )
             for _ in range(2)
         )
-        self.out = nn.Conv2d(width, 4 * _SURFACES + _TRAITS * _KEY, 1)
+        self.kind = nn.Conv2d(width, _KEY, 1)
+        self.tint = nn.Sequential(nn.Conv2d(width + COLOUR_CHANNELS, width, 1), nn.ReLU())
+        self.surfaces_and_colour = nn.Conv2d(2 * width, 4 * _SURFACES + _KEY, 1)
 
-    def forward(self, patches: Tensor) -> Tensor:
-        hidden = self.narrow(patches.permute(0, 3, 1, 2)).relu()
+    def forward(self, seen: Tensor) -> Tensor:
+        patches, colours = (part.permute(0, 3, 1, 2) for part in seen.tensor_split([-COLOUR_CHANNELS], dim=3))
+        shape = self.narrow(patches.contiguous(memory_format=torch.channels_last))
         for block in self.blocks:
-            hidden = hidden + block(hidden)
-        return self.out(hidden).permute(0, 2, 3, 1)
+            shape = shape + block(shape)
+        tinted = torch.cat([shape, self.tint(torch.cat([shape, colours], dim=1))], dim=1)
+        return torch.cat([self.surfaces_and_colour(tinted), self.kind(shape)], dim=1).permute(0, 2, 3, 1)
 
 
 class GroundedEncoder(Encoder):
@@ -53,7 +60,7 @@ class GroundedEncoder(Encoder):
         self.image_size, self.feature_size, self._compute = config.image.size, config.feature_size, compute
         self.image_tower = load_image_tower(config.image, compute.dtype)
         self.text_tower = TextTower(config.text, compute.dtype)
-        self.surveyor = _Surveyor(self.image_tower.channels, config.width)
+        self.surveyor = _Surveyor(self.image_tower.width, config.width)
         self.reader = nn.Sequential(
             nn.Dropout(0.2),
             nn.Linear(self.text_tower.width, 256),
@@ -109,13 +116,14 @@ class GroundedEncoder(Encoder):
         things = things / things.sum(dim=2, keepdim=True).clamp(min=0.05) ** 0.75
         frame, patch = things.sum(dim=1).nonzero(as_tuple=True)
         mix = things[frame, :, patch]
-        weight = mix.sum(dim=1)[:, None, None]
-        wanted = torch.einsum("pi,pist->pst", mix, targets.matches[frame, FIRST_THING:].float()) / weight
+        matches = targets.matches[frame, FIRST_THING:]
+        weight = torch.einsum("pi,pist->pst", mix, (matches >= 0).float())
+        wanted = torch.einsum("pi,pist->pst", mix, (matches > 0).float()) / weight.clamp(min=1e-6)
         logits = torch.einsum("ptk,stk->pst", keys.flatten(1, 2)[frame, patch], queries)
         errors = functional.binary_cross_entropy_with_logits(
             logits, wanted, pos_weight=logits.new_tensor(2.0), reduction="none"
         )
-        trait_loss = (errors * weight).sum(dim=0).mean() / weight.sum().clamp(min=1e-3)
+        trait_loss = (errors * weight).sum() / weight.sum().clamp(min=1e-3)
         return surface_loss + 6 * trait_loss + 0.5 * functional.cross_entropy(cues, targets.sides)
 
     def _ask(self, text: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,6 @@
 """The grounded encoder's frozen towers: patches from a picture, and one vector from a sentence."""
 
+import math
 import threading
 from collections.abc import Sequence
 
@@ -15,31 +16,49 @@ from mobile_vla.models.hub import fetch
 
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _COLOUR_SAMPLES = 4
+_HUES = 12
+COLOUR_CHANNELS = 3 * _COLOUR_SAMPLES**2 + 2 * _HUES
 
 
 class ImageTower(nn.Module):
-    """uint8 (batch, size, size, 3) to (batch, grid, grid, channels)."""
+    """uint8 (batch, size, size, 3) to (batch, grid, grid, width + COLOUR_CHANNELS).
+
+    The pretrained layers are shown every hue as the same one, and colour goes round them. So a shape learned in
+    one colour is known in all, and which colours a kind of thing happened to have in training cannot be learned.
+    """
 
     mean: Tensor
     std: Tensor
 
     def __init__(self, statistics: tuple[Sequence[float], Sequence[float]], grid: int, width: int) -> None:
         super().__init__()
-        self.grid, self.channels = grid, width + 3 * _COLOUR_SAMPLES**2
+        self.grid, self.width = grid, width
         for name, values in zip(("mean", "std"), statistics, strict=True):
-            self.register_buffer(name, 255 * torch.tensor(values).view(3, 1, 1), persistent=False)
+            self.register_buffer(name, 255 * torch.tensor(values), persistent=False)
 
     def patches(self, pixels: Tensor) -> Tensor:
         """(batch, 3, size, size) to (batch, width, grid, grid)."""
         raise NotImplementedError
 
     def forward(self, frames: Tensor) -> Tensor:
-        pixels = (frames.permute(0, 3, 1, 2) - self.mean) / self.std
-        patches = self.patches(pixels.to(next(self.parameters()).dtype))
-        # Pretraining teaches a tower to disregard colour, and instructions name it.
-        samples = functional.adaptive_avg_pool2d(pixels, self.grid * _COLOUR_SAMPLES)
-        colours = functional.pixel_unshuffle(samples, _COLOUR_SAMPLES) / 2
-        return torch.cat([patches, colours.to(patches.dtype)], dim=1).permute(0, 2, 3, 1)
+        planes = frames.permute(0, 3, 1, 2).contiguous().float()
+        brightest, darkest = planes.amax(dim=1), planes.amin(dim=1)
+        hueless = torch.stack([brightest, (brightest + darkest) / 2, darkest], dim=3)
+        patches = self.patches(((hueless - self.mean) / self.std).permute(0, 3, 1, 2).to(next(self.parameters()).dtype))
+        return torch.cat([patches, _colours(planes / 255, self.grid).to(patches.dtype)], dim=1).permute(0, 2, 3, 1)
+
+
+def _colours(rgb: Tensor, grid: int) -> Tensor:
+    """For each patch: a few samples of its pixels, and the mean and the peak of each hue, weighted by saturation."""
+    samples = functional.adaptive_avg_pool2d(rgb, grid * _COLOUR_SAMPLES)
+    red, green, blue = samples.unbind(dim=1)
+    across, up = red - (green + blue) / 2, (green - blue) * 3**0.5 / 2
+    saturation = torch.hypot(across, up) / (samples.amax(dim=1) + 0.05)
+    bins = torch.arange(_HUES, device=rgb.device)[:, None, None]
+    apart = (torch.atan2(up, across)[:, None] * _HUES / math.tau - bins + _HUES / 2) % _HUES - _HUES / 2
+    hues = (1 - apart.abs()).clamp(min=0) * saturation[:, None] ** 2
+    mean, peak = functional.avg_pool2d(hues, _COLOUR_SAMPLES), functional.max_pool2d(hues, _COLOUR_SAMPLES)
+    return torch.cat([functional.pixel_unshuffle(2 * samples - 1, _COLOUR_SAMPLES), 3 * mean.sqrt(), 3 * peak], dim=1)
 
 
 class _ResNet(ImageTower):
@@ -101,12 +120,16 @@ def load_image_tower(config: ImageTowerConfig, dtype: torch.dtype) -> ImageTower
 
 
 class TextTower(nn.Module):
-    """Sentences to (batch, width): the mean of their tokens, as sentence-transformers pools them."""
+    """Sentences to (batch, width): the mean of the tokens after the last layer, and before the first.
+
+    The first says what a sentence means, in any wording. But it barely tells "left" from "right", which the
+    second does.
+    """
 
     def __init__(self, source: Pretrained, dtype: torch.dtype) -> None:
         super().__init__()
         self.model = fetch(transformers.AutoModel, source, dtype=dtype).requires_grad_(False).eval()
-        self.width: int = self.model.config.hidden_size
+        self.width: int = 2 * self.model.config.hidden_size
         self._tokenizer = fetch(transformers.AutoTokenizer, source)
         self._tokenizing = threading.Lock()
 
@@ -114,6 +137,11 @@ class TextTower(nn.Module):
         with self._tokenizing:
             tokens = self._tokenizer(list(sentences), padding=True, truncation=True, return_tensors="pt")
         tokens = tokens.to(self.model.device)
+        meanings = self.model(**tokens).last_hidden_state.float()
+        words = _normalised(self.model.get_input_embeddings()(tokens["input_ids"]).float())
         present = tokens["attention_mask"][..., None]
-        mean = (self.model(**tokens).last_hidden_state.float() * present).sum(dim=1) / present.sum(dim=1)
-        return functional.layer_norm(mean, mean.shape[-1:])
+        return torch.cat([_normalised((each * present).sum(dim=1)) for each in (meanings, words)], dim=1)
+
+
+def _normalised(vectors: Tensor) -> Tensor:
+    return functional.layer_norm(vectors, vectors.shape[-1:])

@@ -15,8 +15,8 @@ from mobile_vla.sim.hardware import CONTROL_PERIOD_S, MAX_SPEED, MAX_YAW_RATE
 from mobile_vla.sim.paths import DistanceField
 from mobile_vla.sim.world import Goal
 
-_STOP_WITHIN_M = 0.8
-_SLOW_WITHIN_M = 1.2
+_STOP_WITHIN_M = 0.65
+_SLOW_WITHIN_M = 1.1
 _COMFORT_M = 0.75
 _LOOK_AHEAD_M = 0.8
 _MEMORY_STEPS = 8

@@ -1,6 +1,6 @@
 """Batches. Which samples a step gets depends only on the seed and the step, so a resumed run is exact."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
@@ -11,7 +11,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
-from mobile_vla.core.episode import FIRST_THING, MASK_SIZE, Lesson
+from mobile_vla.core.episode import FIRST_THING, MASK_SIZE, Lesson, Traits
 from mobile_vla.data.windows import future, history
 from mobile_vla.models.encoder import GroundingTargets
 from mobile_vla.models.network import Network
@@ -154,16 +154,21 @@ class GroundingSamples:
         self._starts = np.cumsum([0] + [stretch.stop - stretch.start for stretch in self._stretches])
         self._lessons = [lesson for each in self._stretches for lesson in each.record.lessons if lesson.target]
         self.frames = int(self._starts[-1])
+        things = {thing for stretch in self._stretches for thing in stretch.record.things or ()}
+        self._names = {name: index for index, name in enumerate({each.target: None for each in self._lessons})}
+        self._matches = {
+            thing: np.int8([_match(name, thing, things) for name in self._names if name]) for thing in things
+        }
 
     def __len__(self) -> int:
         return self.frames
 
     def batch(self, indices: Sequence[int], rng: Generator) -> GroundingBatch:
         lessons = [self._lessons[index] for index in rng.integers(len(self._lessons), size=_SENTENCES_PER_BATCH)]
-        named = np.array([(each.target.colour or "", each.target.kind or "") for each in lessons if each.target])
+        named = np.array([self._names[lesson.target] for lesson in lessons])
         places = np.searchsorted(self._starts, indices, side="right") - 1
         most_things = max(len(self._stretches[place].record.things or ()) for place in places)
-        matches = np.zeros((len(indices), FIRST_THING + most_things, len(lessons), 2), bool)
+        matches = np.zeros((len(indices), FIRST_THING + most_things, len(lessons), 2), np.int8)
         frames, ids = [], []
         for row, (index, place) in enumerate(zip(indices, places, strict=True)):
             stretch = self._stretches[place]
@@ -171,10 +176,18 @@ class GroundingSamples:
             frames.append(self._store.read(digest, frame, frame + 1))
             ids.append(self._masks.read(digest, frame, frame + 1))
             for number, thing in enumerate(stretch.record.things or (), FIRST_THING):
-                matches[row, number] = (named == "") | (named == (thing.colour, thing.kind))
+                matches[row, number] = self._matches[thing][named]
         sides = torch.tensor([(None, "left", "right").index(lesson.side) for lesson in lessons])
         text = torch.stack([self._sentences.draw(lesson, rng) for lesson in lessons])
         targets = GroundingTargets(
             *(each.to(self._device) for each in (torch.cat(ids), torch.from_numpy(matches), sides))
         )
         return GroundingBatch(torch.cat(frames).to(self._device), text, targets)
+
+
+def _match(name: Traits, thing: Traits, known: Collection[Traits]) -> list[int]:
+    """Where no red box occurs, "this red thing is no box" would teach that red things are never boxes."""
+    if_so = Traits(colour=name.colour, kind=thing.kind), Traits(colour=thing.colour, kind=name.kind)
+    return [
+        1 if shared else 0 if pair in known else -1 for shared, pair in zip(name.shared_by(thing), if_so, strict=True)
+    ]

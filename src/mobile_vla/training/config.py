@@ -31,14 +31,14 @@ class Corrections(Settings):
     share: PositiveFloat = 0.35
     """Episodes in each round, as a share of those recorded."""
     time_limit_s: PositiveFloat = 18.0
-    schedule: Schedule = Schedule(epochs=25, min_steps=300, max_steps=5000, batch_size=256, learning_rate=2e-3)
+    schedule: Schedule = Schedule(epochs=25, min_steps=300, max_steps=4000, batch_size=256, learning_rate=2e-3)
 
 
 class TrainConfig(Settings):
     model: ModelConfig = ModelConfig()
-    grounding: Schedule | None = Schedule(epochs=12, min_steps=300, max_steps=12000, batch_size=32, learning_rate=3e-3)
+    grounding: Schedule | None = Schedule(epochs=12, min_steps=300, max_steps=9000, batch_size=32, learning_rate=3e-3)
     """A first phase that learns the maps from masks. Recordings without masks skip it."""
-    actions: Schedule = Schedule(epochs=40, min_steps=150, max_steps=6000, batch_size=256, learning_rate=3e-3)
+    actions: Schedule = Schedule(epochs=40, min_steps=150, max_steps=3000, batch_size=256, learning_rate=3e-3)
     stages: tuple[tuple[Part, ...], ...] = ()
     """Before everything learns together, these learn in turn, each with `control` and on the `actions` schedule."""
     mask_weight: NonNegativeFloat = 1.0

@@ -1,0 +1,45 @@
+import pytest
+
+from mobile_vla import read_episodes
+from mobile_vla.control.loop import ControlLoop
+from mobile_vla.control.profiles import PROFILES
+from mobile_vla.control.teleoperation import Teleoperation
+from tests.fakes import FakeRobot, steady
+
+
+@pytest.fixture
+def robot():
+    return FakeRobot()
+
+
+@pytest.fixture
+def hand(robot):
+    return Teleoperation(ControlLoop(robot, steady(0, 0, 0), PROFILES["burger"]))
+
+
+def hold_for(hand, seconds, *stick):
+    for _ in range(round(seconds / 0.05)):
+        if stick:
+            hand.hold(*stick)
+        hand.tick(0.05)
+
+
+def test_a_stick_that_is_no_longer_heard_of_is_let_go(hand, robot):
+    hold_for(hand, 1, 1, 0, 0)
+    hold_for(hand, 1)
+    assert 1 < robot.stopped_at_s() < 1.4 and max(twist.linear_x for _, twist in robot.commands) == pytest.approx(0.22)
+
+
+def test_at_rest_it_sends_nothing_that_would_fight_another_controller(hand, robot):
+    hold_for(hand, 1, 0, 0, 0)
+    assert robot.commands == []
+
+
+@pytest.mark.parametrize("arrived", [True, False])
+def test_a_demonstration_starts_at_the_first_move_and_arrives_only_if_finished(hand, tmp_path, arrived):
+    hand.start_recording("go")
+    hold_for(hand, 1)
+    hold_for(hand, 1.5, 1, 0, 0)
+    (episode,) = read_episodes(hand.finish_recording(tmp_path, arrived))
+    assert episode.actions[:, 0] == pytest.approx([0.22] * 4 + [0] * arrived) and episode.policy_driven is None
+    assert episode.timestamps[:4] == pytest.approx([0, 0.4, 0.8, 1.2], abs=0.051)
