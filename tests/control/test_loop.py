@@ -13,7 +13,7 @@ from mobile_vla.control.safety import EmergencyStop, Limits
 from mobile_vla.core.motion import STOP, Twist
 from mobile_vla.core.policy import Decision
 from mobile_vla.core.robot import Scan
-from tests.fakes import ARRIVED, FakeRobot, ScriptedPolicy, served, steady
+from tests.fakes import ARRIVED, FakeRobot, ScriptedPolicy, served, steady, until
 
 FORWARD = (0.2, 0, 0)
 
@@ -77,8 +77,14 @@ def test_a_hung_policy_is_not_waited_for_and_its_late_reply_is_never_driven(robo
         release.wait()
         return 0.5, 0, 0
 
+    def answer_late():
+        if robot.patience.is_set() and robot.now() > robot.fault_at_s + 0.5:
+            robot.patience.clear()
+            release.set()
+            until(lambda: all(thread.name != "policy" for thread in threading.enumerate()))
+
+    robot.on_tick = answer_late
     end = drive(robot, failing_at_step_3(robot, hang))
-    release.set()
     assert end.ending == "slow reply" and max(twist.linear_x for _, twist in robot.commands) <= 0.2
     assert_stopped_in_time(robot)
 
@@ -154,7 +160,20 @@ def test_the_emergency_stop_stays_latched_until_it_is_released(robot):
     assert [loop.run("go").ending for _ in range(2)] == ["emergency stop"] * 2
     assert_stopped_in_time(robot)
     emergency.release()
-    assert loop.run("go").ending == "out of time" and any(robot.commands[-2][1])
+    assert loop.run("go").ending == "out of time" and any(robot.commands[-5][1])
+
+
+@pytest.mark.parametrize(
+    ("instruction", "moves"), [("Stop!", False), ("please stop now", False), ("stop at the door", True)]
+)
+def test_the_word_stop_never_reaches_the_policy(robot, instruction, moves):
+    ControlLoop(robot, steady(*FORWARD), PROFILES["diff"], Limits(time_s=1)).run(instruction)
+    assert any(any(twist) for _, twist in robot.commands) == moves
+
+
+def test_an_absurd_speed_is_not_stretched_into_a_long_blind_drive(robot):
+    drive(robot, ScriptedPolicy(lambda step, *_: ARRIVED if step else (50, 0, 0)), time_s=100)
+    assert robot.stopped_at_s() < 2.2
 
 
 def test_the_distance_limit(robot):

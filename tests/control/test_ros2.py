@@ -52,12 +52,13 @@ def test_the_shipped_policy_drives_the_simulator_to_its_goal_across_topics(tmp_p
 
 def base_hears(folder, fault, options="--yes"):
     script = f"$PYTHON -m tests.control.ros_base {fault} --profile robot.yaml --time-limit 8 {options}"
-    return json.loads(run_with_ros(script, folder, {"camera": "/camera"}).stdout)
+    result = run_with_ros(script, folder, {"camera": "/camera"})
+    return json.loads(result.stdout) | {"said": result.stderr}
 
 
 @pytest.mark.parametrize(
     ("fault", "ending"),
-    [("SIGTERM", "interrupted"), ("SIGINT", "interrupted"), ("camera", "stale camera"), ("obstacle", "obstacle")],
+    [("SIGTERM", "interrupted"), ("SIGTSTP", "interrupted"), ("camera", "stale camera"), ("obstacle", "obstacle")],
 )
 def test_a_fault_leaves_the_base_with_zero_and_the_run_logged(tmp_path, fault, ending):
     heard = base_hears(tmp_path, fault, "--yes --reply-limit 30")
@@ -75,7 +76,7 @@ def test_topics_change_the_instruction_and_stop_it_for_good(tmp_path):
 @pytest.mark.parametrize(("options", "decides"), [("--dry-run --reply-limit 30", True), ("", False)])
 def test_nothing_is_commanded_in_a_dry_run_or_without_confirmation(tmp_path, options, decides):
     heard = base_hears(tmp_path, "SIGINT", options)
-    assert heard["commands"] == [] and bool(heard["statuses"]) == decides
+    assert heard["commands"] == [] and bool(heard["statuses"]) == decides != ("Go ahead?" in heard["said"])
 
 
 def test_the_robots_side_drives_on_python_3_10_with_neither_torch_nor_mujoco(tmp_path):

@@ -30,6 +30,17 @@ def test_a_stick_that_is_no_longer_heard_of_is_let_go(hand, robot):
     assert 1 < robot.stopped_at_s() < 1.4 and max(twist.linear_x for _, twist in robot.commands) == pytest.approx(0.22)
 
 
+def test_a_stick_held_through_a_halt_moves_nothing_until_it_is_let_go(hand, robot):
+    robot.frozen_at_s = -1
+    hold_for(hand, 0.5, 1, 0, 0)
+    robot.frozen_at_s = None
+    hold_for(hand, 1, 1, 0, 0)
+    assert not any(any(twist) for _, twist in robot.commands)
+    hold_for(hand, 0.1, 0, 0, 0)
+    hold_for(hand, 0.1, 1, 0, 0)
+    assert any(robot.commands[-1][1])
+
+
 def test_at_rest_it_sends_nothing_that_would_fight_another_controller(hand, robot):
     hold_for(hand, 1, 0, 0, 0)
     assert robot.commands == []
@@ -40,6 +51,11 @@ def test_a_demonstration_starts_at_the_first_move_and_arrives_only_if_finished(h
     hand.start_recording("go")
     hold_for(hand, 1)
     hold_for(hand, 1.5, 1, 0, 0)
+    hold_for(hand, 0.2, 0, 0, 0)
+    (tmp_path / "taken").touch()
+    with pytest.raises(OSError):
+        hand.finish_recording(tmp_path / "taken", arrived)
     (episode,) = read_episodes(hand.finish_recording(tmp_path, arrived))
-    assert episode.actions[:, 0] == pytest.approx([0.22] * 4 + [0] * arrived) and episode.policy_driven is None
+    assert episode.actions[:4, 0] == pytest.approx([0.22] * 4) and episode.policy_driven is None
+    assert episode.teaching()[0].arrived.any() == arrived
     assert episode.timestamps[:4] == pytest.approx([0, 0.4, 0.8, 1.2], abs=0.051)

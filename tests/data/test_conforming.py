@@ -46,3 +46,8 @@ def test_a_name_that_fits_two_patterns_is_not_guessed_at():
 def test_a_misspelt_option_suggests_the_right_one(tmp_path):
     with pytest.raises(InputError, match="Did you mean 'colour_order'"):
         read_episodes(tmp_path, color_order="bgr")
+
+
+def test_a_pattern_that_matches_nothing_is_taken_for_a_typo(simulated):
+    with pytest.raises(InputError, match=r"\*lfet\* matches no episode"):
+        read_episodes(simulated, instruction="right", instruction_for={"*lfet*": "left"})

@@ -1,3 +1,4 @@
+import h5py
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -33,3 +34,17 @@ def test_copies_and_both_askings_of_a_scene_share_a_group(simulated):
 def test_a_recording_too_short_to_split_is_refused():
     with pytest.raises(DataError, match="too few"):
         split_episodes([Entry("short", "d", 3, 0.4, "d")], 0.1, 0, 0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_recording_is_never_spent_whole_on_validation(seed):
+    split = split_episodes([Entry("long", "a", 5000, 0.05, "a"), Entry("short", "b", 20, 0.05, "b")], 0.06, 0, seed)
+    assert sum(span.stop - span.start for span in split.training) > 4500
+
+
+def test_an_import_is_known_for_the_recording_that_it_came_from(cli, tmp_path):
+    with h5py.File(tmp_path / "raw.h5", "w") as file:
+        file.update(images=tiny.episode().images, actions=tiny.episode().actions, language_instruction="go")
+    cli("data", "import", "raw.h5", "--out", "imported")
+    source, imported = (Entry.of(next(read_episodes(tmp_path / name))) for name in ("raw.h5", "imported"))
+    assert source.digest == imported.digest != Entry.of(next(read_episodes(tmp_path / "imported", every=2))).digest

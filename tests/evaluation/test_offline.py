@@ -40,6 +40,11 @@ def test_frames_that_had_a_part_in_training_are_left_out_and_the_mean_is_trainin
     assert result.summary.controls["mean_action"].rmse["linear_x"] == pytest.approx(0.4)
 
 
+def test_other_rates_are_not_compared():
+    with pytest.raises(DataError, match=r"10 Hz, not 2\.5 Hz"):
+        evaluate_offline(steady(1, 0, 0), [tiny.episode(period_s=0.1)])
+
+
 def test_other_units_are_not_compared():
     with pytest.raises(DataError, match="cannot be compared"):
         evaluate_offline(steady(1, 0, 0, units="joystick"), [tiny.episode()])

@@ -20,16 +20,19 @@ def assert_stepping_equals_training(config, compute, folder):
     policy = load_policy(train(config, episodes, folder / "run", compute), precision="fp32")
     network, record = policy.network, Corpus(episodes, config).records[0]
     cache, sentences = FeatureCache(folder / "cache", network), Sentences(network.encoder)
-    cache.add(record.entry.digest, episodes[0], surveyed=False)
     sentences.add(record.lessons)
-    samples = ActionSamples([Stretch(record, 0, 11)], cache.store(False), sentences, network, clip_frames=5)
-    with torch.no_grad():
-        trained, _ = Objective(network, False).predict(samples.batch(range(len(samples)), np.random.default_rng(0)))
-    expected = [[step.twist for step in network.head.plan(chunk)] for chunk in trained.chunks]
     session = policy.start(episodes[0].instruction)
     stepped = [session.step(image).chunk for image in episodes[0].images]
-    assert np.ptp(expected, axis=0).max() > 1e-3
-    assert np.allclose(stepped, expected, atol=np.ptp(expected, axis=0).max() / 30, rtol=0)
+    for surveyed in (False, True):
+        cache.add(record.entry.digest, episodes[0], surveyed)
+        samples = ActionSamples([Stretch(record, 0, 11)], cache.store(surveyed), sentences, network, clip_frames=5)
+        with torch.no_grad():
+            trained, _ = Objective(network, surveyed).predict(
+                samples.batch(range(len(samples)), np.random.default_rng(0))
+            )
+        expected = [[step.twist for step in network.head.plan(chunk)] for chunk in trained.chunks]
+        assert np.ptp(expected, axis=0).max() > 1e-3
+        assert np.allclose(stepped, expected, atol=np.ptp(expected, axis=0).max() / 30, rtol=0)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +78,7 @@ def test_a_decision_on_a_frame_of_any_size(policy):
     assert decision.grounding.shape == (8, 8) and 0 <= decision.grounding.min() <= decision.grounding.max() <= 1
 
 
-@pytest.mark.parametrize("instruction", ["", " \n", "...", "x" * 501, None])
+@pytest.mark.parametrize("instruction", ["", " \n", "...", "x" * 501, "go\x00", "go \udcff", None])
 def test_what_is_not_an_instruction_is_refused(policy, instruction):
     with pytest.raises(InputError, match="instruction"):
         policy.start(instruction)

@@ -98,11 +98,14 @@ def test_the_robot_stops_in_mid_run(page, tmp_path, ending):
         assert running.station.loop.emergency.engaged == (ending == "stop button")
 
 
-def test_a_page_that_falls_silent_ends_the_run(tmp_path):
+def test_a_page_that_falls_silent_ends_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(routes, "_SILENCE_S", 30)
     with console(SPIN, tmp_path) as running, connect(running.socket, proxy=None, max_queue=None) as socket:
         socket.send("")
         socket.send('{"kind": "instruct", "text": "spin"}')
-        until(lambda: socket.send('{"kind": "steer"}') or running.sent[-1] != STOP)
+        until(lambda: running.sent[-1] != STOP)
+        monkeypatch.undo()
+        socket.send('{"kind": "steer"}')
         until(lambda: "cancelled" in running.station.message, 20)
         assert running.sent[-1] == STOP
 

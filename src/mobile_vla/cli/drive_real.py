@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from mobile_vla.cli.robots import real_robot
-from mobile_vla.control.loop import ControlLoop, Step
+from mobile_vla.control.loop import ControlLoop, RunEnd, Step
 from mobile_vla.control.profiles import RobotProfile
 from mobile_vla.control.run_log import run_logged
 from mobile_vla.control.safety import EmergencyStop, Limits
@@ -40,27 +40,32 @@ def drive_real(
                     "x {:+.2f}  y {:+.2f}  yaw {:+.2f}".format(*step.twist) + f"  in {1000 * step.latency_s:.0f} ms"
                 )
 
-        while True:
-            end, log = run_logged(loop, instruction, out, show, lambda: not waiting.empty(), dry_run=str(dry_run))
-            robot.report(state=end.ending, instruction=instruction, detail=end.detail)
+        upcoming: str | None = instruction
+        while upcoming:
+            instruction, end = upcoming, RunEnd("interrupted", "The program is ending.")
+            try:
+                end, log = run_logged(loop, instruction, out, show, lambda: not waiting.empty(), dry_run=str(dry_run))
+            finally:
+                robot.report(state=end.ending, instruction=instruction, detail=end.detail)
             typer.echo(end.detail + (f" The run is in {log}." if log else ""))
-            if not listen or emergency.engaged:
-                break
-            instruction = _next_instruction(waiting)
+            upcoming = _next_instruction(waiting, emergency) if listen else None
     if log and not dry_run and sys.stdin.isatty():
         _ask_verdict(log)
     return end.ending in ("arrived", "gave up")
 
 
-def _next_instruction(waiting: "queue.Queue[str]") -> str:
-    """The newest. Any message ends the run under way, and `stop` or an empty one starts no other."""
-    while True:
-        text = waiting.get()
+def _next_instruction(waiting: "queue.Queue[str]", emergency: EmergencyStop) -> str | None:
+    """The newest that is one, or None once the emergency stop is engaged."""
+    while not emergency.engaged:
         try:
-            if waiting.empty() and clean_instruction(text).lower().strip(".!") != "stop":
+            text = waiting.get(timeout=0.1)
+            if waiting.empty():
                 return clean_instruction(text)
+        except queue.Empty:
+            pass
         except InputError as error:
             typer.echo(error, err=True)
+    return None
 
 
 def _ask_verdict(log: Path) -> None:

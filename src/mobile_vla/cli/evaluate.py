@@ -80,7 +80,7 @@ def evaluate(
             episodes,
             seed,
             each_control,
-            load(rival) if rival else None,
+            Executed(load(rival), snap, reuse_chunk) if rival else None,
             load_profile(profile) if profile else None,
         )
         (print_json if as_json else print_suite)(result.summary)
@@ -91,9 +91,13 @@ def evaluate(
         from mobile_vla.evaluation.offline import evaluate_offline
         from mobile_vla.evaluation.offline_report import write_offline_report
 
+        if rival or profile or kinds:
+            raise InputError("--rival, --profile and --kinds go with --suite, and not with --data.")
         recordings, loaded = reading.open(data), load(policy)
         offline = evaluate_offline(
-            Executed(loaded, snap, reuse_chunk), recordings, None if all_frames else stored_split(Path(policy))
+            Executed(loaded, snap, reuse_chunk),
+            recordings,
+            None if all_frames else stored_split(Path(policy), recordings.options),
         )
         (print_json if as_json else print_offline)(offline.summary)
         if report:

@@ -39,10 +39,19 @@ def limits_of(time_s: float, distance_m: float, reply_s: float) -> "Limits":
 
 
 def interrupt_on_termination() -> None:
-    """SIGTERM, and a closed terminal's SIGHUP, then unwind as Ctrl-C does, which stops the robot on the way."""
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.default_int_handler)
+    """Whatever would end or freeze the program then unwinds as Ctrl-C does, which stops the robot on the way."""
+    numbers = [
+        getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP") if hasattr(signal, name)
+    ]
+
+    def interrupt(*_: object) -> None:
+        # A second signal must not cut short the stopping and the saving that the first one began.
+        for number in numbers:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in numbers:
+        signal.signal(number, interrupt)
 
 
 @contextmanager

@@ -37,7 +37,8 @@ def serve(
 
     key, limits = key_for(host), robots.limits_of(time_limit, distance_limit, reply_limit)
     loaded, station, emergency = load_policy(policy, device, precision), None, EmergencyStop()
-    robots.interrupt_on_termination()
+    if robot:
+        robots.interrupt_on_termination()
     with ExitStack() as cleanup:
         if robot == "ros2":
             base = robots.profile_for(robot, profile)

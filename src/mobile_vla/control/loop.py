@@ -5,6 +5,7 @@ whatever the policy does, the ticks go on, and a command that is not renewed in 
 """
 
 import math
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -13,7 +14,7 @@ from time import perf_counter
 from typing import TypeVar
 
 from mobile_vla.control.profiles import RobotProfile
-from mobile_vla.control.safety import TICK_S, EmergencyStop, Governor, Halt, Limits
+from mobile_vla.control.safety import TICK_S, EmergencyStop, Governor, Halt, Limits, stop_surely
 from mobile_vla.core.errors import MobileVLAError
 from mobile_vla.core.motion import STOP, Twist
 from mobile_vla.core.policy import Context, Decision, Policy, Session, clean_instruction
@@ -26,6 +27,9 @@ _GRACE_S = 0.25
 """How long a command outlasts its duration while the next is being decided."""
 _START_TIMEOUT_S = 60.0
 _LONGEST_DECISION_S = 10.0
+_LONGEST_STRETCH_S = 2.0
+_STOP_WORDS = {"stop", "halt", "freeze", "wait", "정지", "멈춰", "멈춰요"}
+_EMPHASES = {"please", "now", "right", "here", "there", "it", "moving", "robot", "immediately"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,12 @@ class RunEnd:
     ending: str
     """`arrived` and `gave up` are the policy's word. Anything else names what stopped the run."""
     detail: str
+
+
+def means_stop(instruction: str) -> bool:
+    """ "Stop now" does. "Stop at the door" names a goal."""
+    words = set(re.findall(r"\w+", instruction.casefold()))
+    return bool(words & _STOP_WORDS) and words <= _STOP_WORDS | _EMPHASES
 
 
 def _in_background(work: Callable[[], T]) -> Future[T]:
@@ -85,13 +95,13 @@ class ControlLoop:
         instruction = clean_instruction(instruction)
         run = _Run(self, on_step, cancelled)
         try:
-            return run.drive(instruction)
+            return RunEnd("cancelled", "Stopped.") if means_stop(instruction) else run.drive(instruction)
         except Halt as halt:
             return RunEnd(halt.ending, str(halt))
         except MobileVLAError as error:
             return RunEnd("fault", str(error))
         finally:
-            self.robot.move(STOP)
+            stop_surely(self.robot)
 
 
 class _Run:
@@ -153,7 +163,8 @@ class _Run:
                 "limits",
                 "The base is slower than the policy: each decision is driven more slowly, for longer.",
             )
-        return Twist(*(component / slowdown for component in twist)), decision.duration * slowdown
+        duration_s = min(decision.duration * slowdown, max(decision.duration, _LONGEST_STRETCH_S))
+        return Twist(*(component / slowdown for component in twist)), duration_s
 
     def _await(self, work: Callable[[], T], timeout_s: float) -> T:
         future, deadline_s = _in_background(work), self._robot.now() + timeout_s

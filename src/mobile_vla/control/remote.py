@@ -33,9 +33,9 @@ class RemotePolicy:
             # A proxy from the environment would be handed the key and the camera's pictures.
             self._client = httpx.Client(
                 base_url=url,
-                headers={KEY_HEADER: key.encode()} if key else {},
+                headers={KEY_HEADER.encode(): key.encode()} if key else {},
                 timeout=_TIMEOUT_S,
-                trust_env=False,  # type: ignore[arg-type]
+                trust_env=False,
             )
         except httpx.InvalidURL as error:
             raise InputError(f"{url} is not a URL ({error}). Write it like http://127.0.0.1:8000.") from error

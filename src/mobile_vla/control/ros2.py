@@ -10,9 +10,9 @@ import numpy as np
 
 from mobile_vla.control.profiles import RobotProfile
 from mobile_vla.control.ros_node import NEWEST_ONLY, SpinningNode, geometry, navigation, sensor, standard
-from mobile_vla.control.safety import EmergencyStop
+from mobile_vla.control.safety import EmergencyStop, stop_surely
 from mobile_vla.core.errors import SetupError
-from mobile_vla.core.motion import STOP, Pose, Twist
+from mobile_vla.core.motion import Pose, Twist
 from mobile_vla.core.robot import Observation, Scan, Vitals
 from mobile_vla.data.ros_images import image_of
 
@@ -77,10 +77,7 @@ class Ros2Robot:
         time.sleep(duration_s)
 
     def close(self) -> None:
-        # More than once, and with time to leave: a base that subscribes at best effort may miss a message.
-        for _ in range(3):
-            self.move(STOP)
-            time.sleep(0.05)
+        stop_surely(self)
         self._ros.close()
 
     def listen(self, on_instruction: Callable[[str], None]) -> None:
@@ -93,6 +90,7 @@ class Ros2Robot:
     def _connect(self, dry_run: bool) -> None:
         node, topics = self._ros.node, self._profile.topics
         self._wait_for(lambda: self._frame[0] is not None, f"No picture came on {topics.camera}")
+        self.observe()  # A picture that cannot be read is an error now, and not in mid-run.
         if not dry_run:
             self._wait_for(lambda: node.count_subscribers(topics.cmd_vel) > 0, f"Nothing listens on {topics.cmd_vel}")
         time.sleep(_SETTLING_S)

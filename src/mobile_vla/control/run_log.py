@@ -35,6 +35,10 @@ class RunLog:
         if observation.odometry:
             self._path.append([round(value, 3) for value in observation.odometry])
 
+    def drop_final_stops(self) -> None:
+        while self._twists and not any(self._twists[-1]):
+            del self._jpegs[-1], self._twists[-1], self._times[-1]
+
     def save(self, folder: Path, **notes: str) -> Path | None:
         """Under a new name, which is when it began. A log with no frames is no file."""
         frames = len(self._times)  # An interruption may have come in the middle of `add`.

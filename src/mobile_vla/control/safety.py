@@ -98,6 +98,14 @@ class Governor:
         return Twist(*(self.sent + change * duration_s / max(needed_s, duration_s)).tolist())
 
 
+def stop_surely(robot: Robot) -> None:
+    """More than once, since a base that listens at best effort may miss a message and keep its last command."""
+    robot.move(STOP)
+    for _ in range(3 if robot.real_time else 0):
+        robot.wait(TICK_S)
+        robot.move(STOP)
+
+
 def blocked(scan: Scan, twist: Twist, profile: RobotProfile) -> bool:
     """Whether anything lies in the strip that the base would sweep before it could stop."""
     speed = math.hypot(*twist[:2])

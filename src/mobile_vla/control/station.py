@@ -9,10 +9,9 @@ from typing import Protocol
 
 from mobile_vla.control.loop import ControlLoop, RunEnd, Step
 from mobile_vla.control.run_log import run_logged
-from mobile_vla.control.safety import TICK_S
+from mobile_vla.control.safety import TICK_S, stop_surely
 from mobile_vla.control.teleoperation import Teleoperation
 from mobile_vla.core.errors import InputError
-from mobile_vla.core.motion import STOP
 from mobile_vla.core.policy import clean_instruction
 
 
@@ -103,9 +102,9 @@ class Station:
                     return
                 order()
             except Exception as error:  # Whatever failed, the robot stands and the operator keeps control.
-                self.loop.robot.move(STOP)
+                self.hand.hold(0, 0, 0)
+                stop_surely(self.loop.robot)
                 self._say(f"Stopped: {error}")
-                self.loop.robot.wait(TICK_S)
 
     def _drive(self, instruction: str, generation: int) -> None:
         if generation != self._generation:
@@ -123,6 +122,7 @@ class Station:
 
     def _start_recording(self, instruction: str) -> None:
         self._save_recording(arrived=False)
+        (self._out / "demonstrations").mkdir(parents=True, exist_ok=True)
         self.hand.start_recording(instruction)
         self._say("Recording starts with your first move.")
 

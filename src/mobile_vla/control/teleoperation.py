@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mobile_vla.control.loop import ControlLoop
 from mobile_vla.control.run_log import RunLog
-from mobile_vla.control.safety import Governor, Halt
+from mobile_vla.control.safety import Governor, Halt, stop_surely
 from mobile_vla.core.episode import MAX_FRAMES
 from mobile_vla.core.errors import MobileVLAError
 from mobile_vla.core.motion import STOP, Twist
@@ -23,52 +23,61 @@ class Teleoperation:
         self._loop, self._robot = loop, loop.robot
         self._governor: Governor | None = None
         self._stick = STOP, -math.inf
+        self._halted = False
         self.log: RunLog | None = None
         self._frame_due_s = 0.0
 
     def hold(self, x: float, y: float, yaw: float) -> None:
         """Each from -1 to 1, as a share of the base's limit."""
         profile = self._loop.profile
-        sideways = y if profile.kinematics == "omni" else 0.0
-        twist = Twist(x * profile.max_speed, sideways * profile.max_speed, yaw * profile.max_yaw_rate)
+        if y and profile.kinematics == "diff":
+            self._loop.notify("A differential base cannot move sideways.")
+            y = 0.0
+        twist = Twist(x * profile.max_speed, y * profile.max_speed, yaw * profile.max_yaw_rate)
         self._stick = Twist(*(component / profile.slowdown(twist) for component in twist)), self._robot.now()
 
-    @property
-    def wanted(self) -> Twist:
-        twist, held_at_s = self._stick
-        return twist if self._robot.now() - held_at_s <= _HOLD_S else STOP
-
     def tick(self, duration_s: float) -> None:
-        """Sends nothing while the stick is at rest, beyond the zero that follows letting go."""
-        wanted = self.wanted
-        if wanted == STOP:
-            self.stop()
-            self._record(STOP)
-            self._robot.wait(duration_s)
+        """At rest it sends nothing, unless the emergency stop is engaged. After a halt the stick must be let go
+        before it counts again, so that the robot never sets off by itself when the cause clears."""
+        twist, held_at_s = self._stick
+        wanted = twist if self._robot.now() - held_at_s <= _HOLD_S else STOP
+        self._halted = self._halted and twist != STOP
+        if wanted != STOP and not self._halted:
+            self._governor = self._governor or Governor(self._robot, self._loop.profile, self._loop.emergency)
+            try:
+                self._governor.tick(wanted, duration_s)
+                self._record(wanted)
+            except Halt as halt:
+                self._halted = True
+                self._loop.notify(str(halt))
             return
-        self._governor = self._governor or Governor(self._robot, self._loop.profile, self._loop.emergency)
-        try:
-            self._governor.tick(wanted, duration_s)
-            self._record(wanted)
-        except Halt as halt:
-            self._loop.notify(str(halt))
-            self._robot.wait(duration_s)
+        self.stop()
+        if self._loop.emergency.engaged:
+            self._robot.move(STOP)
+        self._record(STOP)
+        self._robot.wait(duration_s)
 
     def stop(self) -> None:
         if self._governor:
-            self._governor.halt()
             self._governor = None
+            stop_surely(self._robot)
 
     def start_recording(self, instruction: str) -> None:
         self.log = RunLog(clean_instruction(instruction), self._loop.policy.spec.control_period_s, by_policy=False)
 
     def finish_recording(self, folder: Path, arrived: bool) -> Path | None:
-        """Only a recording that the operator ends has arrived, and gets the stop that teaches a policy so."""
-        log, self.log = self.log, None
-        if log and arrived:
+        """Only a recording that the operator ends has arrived, and ends with the stop that teaches a policy so.
+
+        If it cannot be saved it is kept, and can be finished again.
+        """
+        if self.log and arrived:
             with contextlib.suppress(MobileVLAError):
-                log.add(self._robot.observe(), STOP)
-        return log.save(folder) if log else None
+                self.log.add(self._robot.observe(), STOP)
+        elif self.log:
+            self.log.drop_final_stops()
+        path = self.log.save(folder) if self.log else None
+        self.log = None
+        return path
 
     def _record(self, twist: Twist) -> None:
         """From the first movement on: the wait before it would teach a policy to stand still."""

@@ -54,7 +54,7 @@ class ActionTable(Settings):
 
     @property
     def axes(self) -> tuple[str, ...]:
-        return tuple(axis for axis, used in zip(AXES, self.twists.any(axis=0), strict=True) if used)
+        return tuple(axis for axis, column in zip(AXES, self.twists.T, strict=True) if column.any())
 
     def classify(self, actions: NDArray[np.floating]) -> NDArray[np.int64]:
         """For each of (N, 3) twists, the nearest row that moves in the same directions."""

@@ -122,6 +122,6 @@ class Episode:
         """
         if self.lessons:
             return self.lessons
-        arrived = ~np.logical_or.accumulate(self.actions.any(axis=1)[::-1])[::-1]
+        arrived = np.arange(len(self)) > np.flatnonzero(self.actions.any(axis=1)).max(initial=-1)
         valid = np.ones(len(self), bool) if self.policy_driven is None else ~self.policy_driven
         return (Lesson(self.instruction, self.actions, arrived, valid),)

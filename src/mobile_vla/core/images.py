@@ -50,7 +50,9 @@ def decode_image(data: bytes) -> Image:
             return np.array(picture.convert("RGB"))
     except PIL.UnidentifiedImageError as error:
         raise InputError("The image is neither JPEG nor PNG.") from error
-    except (OSError, SyntaxError, PIL.Image.DecompressionBombError) as error:
+    except InputError:
+        raise
+    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
         raise InputError(f"The image cannot be decoded: {error}") from error
 
 

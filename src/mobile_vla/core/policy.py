@@ -88,4 +88,7 @@ def clean_instruction(instruction: str) -> str:
         )
     if not any(character.isalnum() for character in instruction):
         raise InputError('The instruction is empty. Give a sentence such as "go to the red box".')
-    return " ".join(unicodedata.normalize("NFC", instruction).split())
+    cleaned = " ".join(unicodedata.normalize("NFC", instruction).split())
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in cleaned):
+        raise InputError(f"The instruction {cleaned!a} holds a control character or is not UTF-8. Type it again.")
+    return cleaned

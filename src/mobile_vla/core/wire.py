@@ -2,6 +2,7 @@
 
 import base64
 from dataclasses import fields
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -57,7 +58,9 @@ class WireDecision(BaseModel, allow_inf_nan=False):
         return WireDecision(**values)
 
     def unpacked(self) -> Decision:
-        values = dict(self, twist=Twist(*self.twist), chunk=self.chunk and tuple(Twist(*each) for each in self.chunk))
+        values: dict[str, Any] = dict(
+            self, twist=Twist(*self.twist), chunk=self.chunk and tuple(Twist(*each) for each in self.chunk)
+        )
         if cells := self.grounding:
             values["grounding"] = np.frombuffer(base64.b64decode(cells.values), "<f4").reshape(
                 cells.rows, cells.columns

@@ -67,7 +67,9 @@ def augmented(episode: Episode, settings: Augmentation, copy: int, rng: Generato
     if not change.mirror:
         return altered
     return replace(
-        altered, actions=episode.actions * np.float32([1, -1, -1]), instruction=mirrored_words(episode.instruction)
+        altered,
+        actions=episode.actions * np.array([1, -1, -1], np.float32),
+        instruction=mirrored_words(episode.instruction),
     )
 
 

@@ -1,5 +1,6 @@
 """From an episode as its format stores it to what the user says that it is."""
 
+import re
 import unicodedata
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -11,6 +12,7 @@ from mobile_vla.core.errors import DataError
 from mobile_vla.core.images import LazyFrames
 from mobile_vla.data.formats.base import Stored
 from mobile_vla.data.options import ReadOptions
+from mobile_vla.data.splits import DIGEST_NOTE
 
 
 def conform(stored: Stored, options: ReadOptions) -> Episode:
@@ -22,10 +24,12 @@ def conform(stored: Stored, options: ReadOptions) -> Episode:
         instruction=_instruction(episode, options),
         units=options.units or episode.units,
         period_s=1 / options.fps if options.fps else episode.period_s,
-        actions=episode.actions * np.float32([1, 1, options.yaw_sign]) + np.float32(0),
+        actions=episode.actions * np.array([1, 1, options.yaw_sign], np.float32) + np.float32(0),
     )
     if options.every > 1 or options.action_delay:
         episode = _retimed(episode, options)
+    if episode.images is not images:
+        episode = replace(episode, notes={key: note for key, note in episode.notes.items() if key != DIGEST_NOTE})
     driving = ("instruction", "units", "period_s")
     relabelled = any(getattr(episode, key) != getattr(stored.episode, key) for key in driving) or options.yaw_sign < 0
     if stored.episode.lessons and (relabelled or options.action_delay):
@@ -33,19 +37,23 @@ def conform(stored: Stored, options: ReadOptions) -> Episode:
     return episode
 
 
-def _instruction(episode: Episode, options: ReadOptions) -> str:
-    def plain(text: str) -> str:
-        return unicodedata.normalize("NFC", text)
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
-    names = plain(episode.name), plain(episode.name).rpartition("/")[2]
+
+def name_matches(name: str, pattern: str) -> bool:
+    """With or without its folders, and with or without the file's suffix, which names leave out."""
+    bare = re.sub(r"\.(h5|hdf5|bag|mcap|db3|csv)$", "", _plain(pattern))
+    return any(fnmatchcase(_plain(each), bare) for each in (name, name.rpartition("/")[2]))
+
+
+def _instruction(episode: Episode, options: ReadOptions) -> str:
     matching = {
-        pattern: text
-        for pattern, text in options.instruction_for.items()
-        if any(fnmatchcase(name + suffix, plain(pattern)) for name in names for suffix in ("", ".h5"))
+        pattern: text for pattern, text in options.instruction_for.items() if name_matches(episode.name, pattern)
     }
     if len(set(matching.values())) > 1:
         raise DataError(f"it matches the patterns {' and '.join(matching)}. Narrow them until only one does.")
-    return plain(next(iter(matching.values()), options.instruction or episode.instruction)).strip()
+    return _plain(next(iter(matching.values()), options.instruction or episode.instruction)).strip()
 
 
 def _retimed(episode: Episode, options: ReadOptions) -> Episode:

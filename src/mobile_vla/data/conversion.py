@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -16,6 +17,7 @@ from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.progress import progress
 from mobile_vla.data.episode_file import write_episode
 from mobile_vla.data.reading import Recordings
+from mobile_vla.data.splits import DIGEST_NOTE, frames_digest
 
 
 def _file_for(name: str, out: Path) -> Path:
@@ -39,7 +41,12 @@ def import_episodes(recordings: Recordings, out: Path) -> int:
     plan = {"sources": [str(path.resolve()) for path in recordings.sources], **recordings.options.model_dump()}
     claim_folder(out / "import.json", json.dumps(plan, indent=1), "imported from other sources or with other options")
     lacking = recordings.read(skip=lambda name: _file_for(name, out).exists())
-    written = parallel_map(lambda episode: write_episode(episode, _file_for(episode.name, out)), lacking)
+
+    def write(episode: Episode) -> None:
+        notes = {**episode.notes, DIGEST_NOTE: frames_digest(episode)}
+        write_episode(replace(episode, notes=notes), _file_for(episode.name, out))
+
+    written = parallel_map(write, lacking)
     try:
         return sum(1 for _ in progress(written, "Importing", recordings.expected))
     finally:

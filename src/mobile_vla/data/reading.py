@@ -8,13 +8,14 @@ from typing import Any
 from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError, InputError
 from mobile_vla.core.progress import say
-from mobile_vla.data.conforming import conform
+from mobile_vla.data.conforming import conform, name_matches
 from mobile_vla.data.formats import donkey, gnm, hdf5, image_table, lerobot, rosbag
 from mobile_vla.data.formats.base import Format, Item
 from mobile_vla.data.options import ReadOptions
 
 FORMATS = (hdf5.FORMAT, lerobot.FORMAT, rosbag.FORMAT, donkey.FORMAT, gnm.FORMAT, image_table.FORMAT)
 
+_PROBLEMS_SHOWN = 5
 # What a damaged file makes the libraries that parse it raise.
 _DAMAGE = (DataError, OSError, ValueError, LookupError, TypeError, RuntimeError, EOFError)
 
@@ -42,7 +43,7 @@ class Recordings:
     """
 
     def __init__(self, sources: Sequence[Path], options: ReadOptions | None = None, instructed: bool = False) -> None:
-        """With `instructed`, an episode that has no instruction stops the reading."""
+        """With `instructed`, an episode that has no instruction is a problem too."""
         self.options, self._instructed = options or ReadOptions(), instructed
         self.sources = sources
         self.problems: dict[str, Problem] = {}
@@ -61,6 +62,15 @@ class Recordings:
                 short = name.removesuffix(path.suffix) if path.is_file() else name
                 unique = next(each for each in (short, name, f"{number}-{name}") if each not in self._found)
                 self._found[unique] = path, kind
+        self._check_patterns()
+
+    def _check_patterns(self) -> None:
+        unsaid: list[Problem] = []
+        names = [item.name for _, item in self._items(unsaid)] if self.options.instruction_for else []
+        _report(unsaid)
+        for pattern in self.options.instruction_for:
+            if names and not any(name_matches(name, pattern) for name in names):
+                raise InputError(f"The pattern {pattern} matches no episode. Their names are like {names[0]}.")
 
     @property
     def expected(self) -> int | None:
@@ -81,17 +91,12 @@ class Recordings:
             episode = self._load(path, item, unsaid)
             if episode is None:
                 continue
-            if self._instructed and not episode.instruction:
-                raise DataError(
-                    f'{path} has no instruction. Give --instruction "TEXT" for every episode, --instruction-for '
-                    f'"PATTERN=TEXT" by file name, or, for HDF5 files, a {hdf5.INDEX} beside them.'
-                )
             any_read = True
             _report(unsaid)
             yield episode
         if not any_read:
             *others, last = self.problems.values()
-            _report(others)
+            _report(others[:_PROBLEMS_SHOWN])
             raise DataError(
                 last.message + (f" None of the {len(self.problems)} episodes can be read." if others else "")
             )
@@ -110,6 +115,11 @@ class Recordings:
             return None
         try:
             episode = conform(item.load(), self.options)
+            if self._instructed and not episode.instruction:
+                raise DataError(
+                    'it has no instruction. Give --instruction "TEXT" for every episode, --instruction-for '
+                    f'"PATTERN=TEXT" by file name, or, for HDF5 files, a {hdf5.INDEX} beside them.'
+                )
             if item.name not in self._checked:
                 _decode_all(episode)
                 self._checked.add(item.name)

@@ -1,6 +1,7 @@
 """Training, validation and test sets that share nothing."""
 
 import hashlib
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,15 +12,21 @@ import numpy as np
 from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError
 from mobile_vla.core.images import JpegFrames
+from mobile_vla.core.progress import say
 from mobile_vla.core.settings import Settings
+from mobile_vla.data.options import ReadOptions
 
-SPLIT_FILE = "split.json"
+SPLIT_FILE, READING_FILE = "split.json", "reading.json"
+DIGEST_NOTE = "frames_digest"
+_LONG_FRAMES = 200
 GAP_S = 1.0
 """Left out between two parts of one recording, because neighbouring frames are nearly equal."""
 
 
 def frames_digest(episode: Episode) -> str:
-    """Identifies a recording by its pictures, whatever its file is called."""
+    """Identifies a recording by its pictures, whatever its file is called. An import keeps its source's."""
+    if DIGEST_NOTE in episode.notes:
+        return episode.notes[DIGEST_NOTE]
     digest = hashlib.sha256()
     images = episode.images
     for frame in images.jpegs if isinstance(images, JpegFrames) else (image.tobytes() for image in images):
@@ -61,20 +68,21 @@ class Split(Settings):
     """Has no part in training at all."""
 
 
-def stored_split(policy: Path) -> Split | None:
-    """The split of the run that a folder is, or is a checkpoint of."""
+def stored_split(policy: Path, options: ReadOptions) -> Split | None:
+    """The split of the run that a folder is, or is a checkpoint of. `options` are those about to be read with."""
     for run in (policy, policy.parent.parent) if policy.parent.name == "checkpoints" else (policy,):
         if (run / SPLIT_FILE).is_file():
+            if (run / READING_FILE).is_file() and json.loads((run / READING_FILE).read_bytes()) != options.model_dump():
+                say(f"Training read its data with other options: see {run / READING_FILE}. Use those for that data.")
             return Split.model_validate_json((run / SPLIT_FILE).read_bytes())
     return None
 
 
 def split_episodes(entries: Sequence[Entry], validation: float, test: float, seed: int) -> Split:
-    """Holds out those shares of the groups, or, where there are too few groups, of each recording's end."""
+    """Holds out those shares of the groups. Where a few long recordings make that lopsided, it holds out their ends."""
     groups = sorted({entry.group for entry in entries})
     if len(groups) < (3 if test else 2):
-        training, validating, testing = zip(*(_cut(entry, validation, test) for entry in entries), strict=True)
-        return Split(training=training, validation=validating, test=testing if test else ())
+        return _split_in_time(entries, [], validation, test)
     order = [groups[index] for index in np.random.default_rng(seed).permutation(len(groups))]
     tested = min(math.ceil(test * len(groups)), len(groups) - 2)
     held = min(tested + math.ceil(validation * len(groups)), len(groups) - 1)
@@ -82,11 +90,20 @@ def split_episodes(entries: Sequence[Entry], validation: float, test: float, see
     def spans(chosen: set[str]) -> tuple[Span, ...]:
         return tuple(_span(entry, 0, entry.frames) for entry in entries if entry.group in chosen)
 
-    return Split(
-        training=spans({*order[held:]}),
-        validation=spans({*order[tested:held]}),
-        test=spans({*order[:tested]}),
+    split = Split(
+        training=spans({*order[held:]}), validation=spans({*order[tested:held]}), test=spans({*order[:tested]})
     )
+    held_out = 1 - sum(span.stop for span in split.training) / sum(entry.frames for entry in entries)
+    long = [entry for entry in entries if entry.frames >= _LONG_FRAMES]
+    if long and held_out > 2 * (validation + test) + 0.1:
+        return _split_in_time(long, [entry for entry in entries if entry.frames < _LONG_FRAMES], validation, test)
+    return split
+
+
+def _split_in_time(cut: Sequence[Entry], whole: Sequence[Entry], validation: float, test: float) -> Split:
+    training, validating, testing = zip(*(_cut(entry, validation, test) for entry in cut), strict=True)
+    training += tuple(_span(entry, 0, entry.frames) for entry in whole)
+    return Split(training=training, validation=validating, test=testing if test else ())
 
 
 def _span(entry: Entry, start: int, stop: int) -> Span:

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from mobile_vla.core.errors import DataError
@@ -48,14 +49,29 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     except UnicodeDecodeError as error:
         raise DataError(f'{path} is not UTF-8 text. Save it again as "CSV UTF-8".') from error
     for delimiter in _DELIMITERS:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        for _, cells in zip(range(_LINES_BEFORE_HEADER), reader, strict=False):
-            header = [_key(cell) for cell in cells]
+        for skipped, line in enumerate(text.split("\n", _LINES_BEFORE_HEADER)[:_LINES_BEFORE_HEADER]):
+            header = [
+                _key(cell) for cell in next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
+            ]
             if set(map(_key, required)) <= set(header):
-                lines = ((f"{path}, line {reader.line_num}", cells) for cells in reader if "".join(cells).strip())
-                return [_row(place, header, cells, delimiter != ",") for place, cells in lines]
+                return _rows(path, text, skipped + 1, header, delimiter)
     first_line = text.strip().partition("\n")[0][:200]
     raise DataError(f"{path} needs the columns {', '.join(required)}, and begins: {first_line!r}.")
+
+
+def _rows(path: Path, text: str, skipped: int, header: list[str], delimiter: str) -> list[Row]:
+    lines = islice(io.StringIO(text), skipped, None)
+    reader, rows, number = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), [], skipped + 1
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                rows.append(_row(f"{path}, line {number}", header, cells, delimiter != ","))
+            number = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(
+            f"{path}, line {number}: a quotation mark is not closed, or text follows it. Mend that."
+        ) from error
+    return rows
 
 
 def _row(place: str, header: list[str], cells: list[str], decimal_comma: bool) -> Row:

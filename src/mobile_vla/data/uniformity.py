@@ -24,6 +24,6 @@ def same_rate(period_s: float, usual_period_s: float) -> bool:
 def check_same_rate(name: str, period_s: float, usual_period_s: float) -> None:
     if not same_rate(period_s, usual_period_s):
         raise DataError(
-            f"{name} was recorded at {1 / period_s:.3g} Hz, and others at {1 / usual_period_s:.3g} Hz. A window of "
-            "history means something else at each rate: use one at a time, or import the faster with --every."
+            f"{name} was recorded at {1 / period_s:.3g} Hz, not {1 / usual_period_s:.3g} Hz. A window of "
+            "history means something else at each rate: use one at a time, or thin the faster with --every."
         )

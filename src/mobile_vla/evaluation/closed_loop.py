@@ -19,12 +19,16 @@ from mobile_vla.sim.suites import Suite
 from mobile_vla.sim.trial import require_si
 
 
+def _scenes(rollouts: Sequence[Rollout]) -> list[int]:
+    return [rollout.world.number for rollout in rollouts]
+
+
 def _score(rollouts: Sequence[Rollout]) -> Score:
     outcomes = [rollout.outcome for rollout in rollouts]
     return Score(
         episodes=len(outcomes),
         success_rate=fmean(outcome.success for outcome in outcomes),
-        success_interval=success_interval([outcome.success for outcome in outcomes]),
+        success_interval=success_interval([outcome.success for outcome in outcomes], _scenes(rollouts)),
         spl=fmean(outcome.spl for outcome in outcomes),
         collision_rate=fmean(outcome.ending == "collision" for outcome in outcomes),
         endings=dict(Counter(str(outcome.ending) for outcome in outcomes).most_common()),
@@ -42,7 +46,7 @@ class Comparison(Score):
     def between(policy: Sequence[Rollout], other: Sequence[Rollout]) -> "Comparison":
         ours, theirs = ([each.outcome.success for each in side[: len(other)]] for side in (policy, other))
         lead = fmean(ours) - fmean(theirs)
-        return Comparison(**vars(_score(other)), lead=lead, lead_interval=paired_interval(ours, theirs))
+        return Comparison(**vars(_score(other)), lead=lead, lead_interval=paired_interval(ours, theirs, _scenes(other)))
 
 
 @dataclass(frozen=True)

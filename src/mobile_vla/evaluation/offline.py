@@ -14,6 +14,7 @@ from mobile_vla.core.progress import progress
 from mobile_vla.data import baselines
 from mobile_vla.data.baselines import Actions
 from mobile_vla.data.splits import Split, frames_digest
+from mobile_vla.data.uniformity import check_same_rate
 from mobile_vla.evaluation.matching import Confusion, Match
 from mobile_vla.evaluation.sensitivity import PROBED_EPISODES, Probe, Sensitivity, measure_sensitivity
 
@@ -93,7 +94,7 @@ def evaluate_offline(policy: Policy, episodes: Iterable[Episode], split: Split |
             "No frame is left to evaluate on: each was driven by a policy, or used in training. "
             "Give other recordings, or --all-frames to include those used in training."
         )
-    scope = "all frames"
+    scope = "all frames, none of which it trained on" if split else "all frames, including any that it trained on"
     if split and (taught or any(span.episode in {trace.name for trace in traces} for span in held_out.values())):
         scope = f"the run's {'test' if split.test else 'validation'} frames, and any that are new to it"
     fitted = taught or [_Taught(trace.steps, trace.truth) for trace in traces]
@@ -106,6 +107,7 @@ def _trace(policy: Policy, episode: Episode, start: int, stop: int) -> Trace | N
             f"{episode.name} is in {episode.units} units and the policy in {policy.spec.units} units, "
             "so their actions cannot be compared. Evaluate on recordings like those that it trained on."
         )
+    check_same_rate(episode.name, episode.period_s, policy.spec.control_period_s)
     lesson = episode.teaching()[0]
     steps = start + np.flatnonzero(lesson.valid[start:stop])
     if not len(steps):

@@ -38,8 +38,8 @@ class Answer(BaseModel, allow_inf_nan=False):
 
 @dataclass
 class _History:
-    instruction: str
-    session: Session
+    instruction: str = ""
+    session: Session | None = None
     reuse: ChunkReuse = field(default_factory=ChunkReuse)
 
 
@@ -72,11 +72,13 @@ def legacy_routes(policy: Policy, name: str, device: str, workers: Workers) -> A
         else {}
     )
 
-    def decide(question: Question, history: _History | None) -> tuple[_History, Decision]:
+    def decide(question: Question, history: _History) -> tuple[_History, Decision]:
         rgb, instruction = _picture(question.image), clean_instruction(question.instruction)
-        if history is None or history.instruction != instruction:
-            history = _History(instruction, policy.start(instruction))
-        decision = history.session.step(rgb)
+        session = history.session
+        if session is None or history.instruction != instruction:
+            session = policy.start(instruction)
+            history = _History(instruction, session)
+        decision = session.step(rgb)
         if question.strategy == "chunk_reuse":
             decision = history.reuse(decision)
         else:
@@ -87,11 +89,11 @@ def legacy_routes(policy: Policy, name: str, device: str, workers: Workers) -> A
     async def predict(question: Question, request: Request) -> Answer:
         """The history lasts, however long the pause, until a reset or another instruction."""
         address, started = _address(request), time.perf_counter()
-        before = histories.get(address)
-        if before is None and len(histories) >= MOST_SESSIONS:
+        if address not in histories and len(histories) >= MOST_SESSIONS:
             raise unavailable(f"{MOST_SESSIONS} addresses hold a history. Reset one, or use /v1/sessions.")
+        before = histories.setdefault(address, _History())
         history, decision = await workers.run(address, lambda: decide(question, before))
-        if histories.get(address) is before:
+        if histories.get(address) is before:  # Unless it was reset meanwhile.
             histories[address] = history
         index, label = classes.get(decision.twist, (None, None))
         return Answer(

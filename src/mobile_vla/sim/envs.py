@@ -45,8 +45,8 @@ class NavigationEnv(gymnasium.Env[_Observation, NDArray[np.float32]]):
         self.render_mode = render_mode
         self._episode = -1
         limits = np.array([MAX_SPEED, MAX_SPEED * MOVES_SIDEWAYS[robot], MAX_YAW_RATE], np.float32)
-        self.action_space = spaces.Box(np.float32([*-limits, 0]), np.float32([*limits, 1]))
-        reach = np.float32([MAX_SPEED * self._suite.time_limit_s] * 2 + [np.pi])
+        self.action_space = spaces.Box(np.array([*-limits, 0], np.float32), np.array([*limits, 1], np.float32))
+        reach = np.array([MAX_SPEED * self._suite.time_limit_s] * 2 + [np.pi], np.float32)
         self.observation_space = spaces.Dict(
             image=spaces.Box(0, 255, (*image_size, 3), np.uint8),
             instruction=spaces.Text(MAX_INSTRUCTION_LENGTH, charset=string.printable),
@@ -75,7 +75,7 @@ class NavigationEnv(gymnasium.Env[_Observation, NDArray[np.float32]]):
         info = {"is_success": outcome.success, "ending": outcome.ending, "spl": outcome.spl}
         return self._observe(), float(outcome.success), not truncated, truncated, info
 
-    def render(self) -> Image:  # type: ignore[override]
+    def render(self) -> Image:
         return squash(self.trial.base.observe().rgb, self._image_size).copy()
 
     def _observe(self) -> _Observation:
@@ -83,7 +83,7 @@ class NavigationEnv(gymnasium.Env[_Observation, NDArray[np.float32]]):
         return {
             "image": self.render(),
             "instruction": base.world.goal.instruction,
-            "odometry": np.float32(base.odometry),
+            "odometry": np.array(base.odometry, np.float32),
         }
 
 

@@ -101,4 +101,4 @@ def detour_layout(things: Sequence[Thing], camera: Camera, scene: int, rng: Gene
         rng,
         lambda spot: bool(spot.distance(start.x, start.y) >= _GAP and ways_round.distance(spot.x, spot.y) > spot.reach),
     )
-    return furnished and Layout(furnished, start)
+    return Layout(furnished, start) if furnished else None

@@ -85,7 +85,7 @@ def _draw_things(kinds: Sequence[str], held_out: bool, rng: Generator) -> list[T
         if len(look_alikes) == 2:
             others = [pair for pair in rest if pair not in look_alikes]
             extra = [others[index] for index in rng.permutation(len(others))[: rng.integers(1, 4)]]
-            return [make_thing(*pair, rng) for pair in ((colour, kind), *look_alikes, *extra)]
+            return [make_thing(pair[0], pair[1], rng) for pair in ((colour, kind), *look_alikes, *extra)]
 
 
 def make_thing(colour: str, kind: str, rng: Generator) -> Thing:

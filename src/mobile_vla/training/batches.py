@@ -130,7 +130,7 @@ class ActionSamples:
 def _draw_lesson(lessons: Sequence[Lesson], rng: Generator) -> Lesson:
     """Mostly the one that was driven, since only its frames lead to the goal. The others show the same
     pictures with different answers, which no policy can give without reading."""
-    return lessons[0] if len(lessons) == 1 or rng.random() < 0.65 else lessons[rng.integers(1, len(lessons))]
+    return lessons[0] if len(lessons) == 1 or rng.random() < 0.65 else lessons[int(rng.integers(1, len(lessons)))]
 
 
 class GroundingSamples:
@@ -157,7 +157,7 @@ class GroundingSamples:
         things = {thing for stretch in self._stretches for thing in stretch.record.things or ()}
         self._names = {name: index for index, name in enumerate({each.target: None for each in self._lessons})}
         self._matches = {
-            thing: np.int8([_match(name, thing, things) for name in self._names if name]) for thing in things
+            thing: np.array([_match(name, thing, things) for name in self._names if name], np.int8) for thing in things
         }
 
     def __len__(self) -> int:

@@ -11,11 +11,12 @@ import torch
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.files import require_unused, staged
 from mobile_vla.core.policy import PolicySpec
-from mobile_vla.data.splits import SPLIT_FILE, Split
+from mobile_vla.data.splits import READING_FILE, SPLIT_FILE
 from mobile_vla.evaluation.sensitivity import Sensitivity
 from mobile_vla.models.checkpoint import RUN_CHECKPOINTS, Standing, ranked_checkpoints, save_checkpoint
 from mobile_vla.models.network import Network
 from mobile_vla.training.config import TrainConfig
+from mobile_vla.training.corpus import Corpus
 
 _CHECKPOINTS_KEPT = 3
 
@@ -32,7 +33,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.curves, self.cache, self.backbone = path / "curves", path / "cache", path / "backbone"
-        self._config, self._split, self._state = path / "config.json", path / SPLIT_FILE, path / "resume.pt"
+        self._config, self._state = path / "config.json", path / "resume.pt"
 
     def corrections(self, round_number: int) -> Path:
         return self.path / "corrections" / f"round-{round_number}"
@@ -41,9 +42,13 @@ class RunFolder:
         if not (resume and self._config.exists()):
             require_unused(self.path, "Choose another folder, or add --resume to continue the run in it.")
 
-    def claim(self, config: TrainConfig, split: Split) -> None:
+    def claim(self, config: TrainConfig, corpus: Corpus) -> None:
         """Records what the run is, or checks that a run being resumed is still that."""
-        for path, settings, what in ((self._config, config, "settings"), (self._split, split, "episodes")):
+        for path, settings, what in (
+            (self._config, config, "settings"),
+            (self.path / SPLIT_FILE, corpus.split, "episodes"),
+            (self.path / READING_FILE, corpus.options, "reading options"),
+        ):
             text = settings.model_dump_json(indent=1) + "\n"
             if not path.exists():
                 with staged(path) as partial:

@@ -29,7 +29,7 @@ def _backbone(config: TrainConfig, encoder: VlmConfig, corpus: Corpus, folder: R
         from mobile_vla.models.robovlms import convert_backbone
 
         report = convert_backbone(config.robovlms_checkpoint, encoder, folder.backbone)
-        folder.claim(config, corpus.split)
+        folder.claim(config, corpus)
         say(f"Took {report.loaded} weights from {config.robovlms_checkpoint}.")
         for what, keys in (("Missing", report.missing), ("Unexpected", report.unexpected)):
             shown = ", ".join(keys[:_KEYS_SHOWN]) + (", ..." if len(keys) > _KEYS_SHOWN else "")

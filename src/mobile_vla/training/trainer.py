@@ -83,7 +83,9 @@ class _Trainer:
             units=recorded.units, control_period_s=recorded.period_s, action_space=space, image_size=size
         )
         with self._accelerator.main_process_first():
-            self._folder.claim(config, recorded.split)
+            self._folder.claim(config, recorded)
+        frames = [sum(each.stop - each.start for each in part) for part in (recorded.training, recorded.validation)]
+        say("Training on {:,} frames, and validating on {:,}.".format(*frames))
         self._material = Material(recorded, network, self._folder.cache, config.clip_frames)
         self._steps_before = 0
 

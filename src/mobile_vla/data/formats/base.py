@@ -1,5 +1,6 @@
 """What a reader gives: episodes as its format stores them. `data.conforming` applies the user's options."""
 
+import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from mobile_vla.core.errors import DataError
 from mobile_vla.core.images import Image, LazyFrames, decode_image
 from mobile_vla.data.options import ReadOptions
 
+_LONGEST_PERIOD_S = 10.0
+_TURNING = re.compile("yaw|steer|angl|angular|omega|theta|turn|^w$|^w?z$", re.IGNORECASE)
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -65,6 +68,14 @@ def pick_one(what: str, option: str, choices: Collection[str], chosen: str | Non
     return str(chosen)
 
 
+def refuse_unread_turning(unread: Iterable[str]) -> None:
+    """For a recording with no column for yaw, whose turns would otherwise be lost without a word."""
+    for column in filter(_TURNING.search, unread):
+        raise DataError(
+            f"it has no angular_z, but has {column}. Give --column angular_z={column}, or remove that column."
+        )
+
+
 def check_length(frames: int) -> None:
     if frames > MAX_FRAMES:
         raise DataError(f"it has {frames:,} frames, and the limit is {MAX_FRAMES:,}. Cut it into shorter episodes.")
@@ -81,7 +92,9 @@ def image_files(paths: list[Path]) -> LazyFrames:
 def typical_period(timestamps: NDArray[np.float64] | None, otherwise: float | None) -> float:
     """The median interval, where the timestamps give one."""
     if timestamps is not None and len(timestamps) > 1 and (median := np.median(np.diff(timestamps))) > 0:
-        return float(f"{median:.6g}")
+        if median <= _LONGEST_PERIOD_S:
+            return float(f"{median:.6g}")
+        raise DataError(f"its timestamps are {median:g} apart, so they cannot be in seconds. Convert them to seconds.")
     if otherwise is None:
         raise DataError("it does not say how fast it was recorded. Give --fps.")
     return otherwise

@@ -65,7 +65,10 @@ def _read_foreign(file: h5py.File, path: Path, name: str) -> Stored:
         policy_driven=driven[kept] if driven.any() else None,
     )
     from_opencv = "action_event_types" in file or "actions_exec" in file or "action_space" in file.attrs
-    return Stored(episode, bgr=(from_opencv or images.ndim == 1) and "session_id" not in file.attrs)
+    swapped_jpeg = images_key != "images" and "jpeg" in (
+        _text(each.attrs.get("format", "")) for each in (file, images, images.parent)
+    )
+    return Stored(episode, bgr=(from_opencv or swapped_jpeg) and "session_id" not in file.attrs)
 
 
 def _first_key(file: h5py.File, *keys: str) -> str:

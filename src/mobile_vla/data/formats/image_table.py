@@ -9,7 +9,15 @@ import numpy as np
 from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError, InputError, unknown_name
 from mobile_vla.core.motion import AXES
-from mobile_vla.data.formats.base import Format, Item, Stored, check_length, image_files, typical_period
+from mobile_vla.data.formats.base import (
+    Format,
+    Item,
+    Stored,
+    check_length,
+    image_files,
+    refuse_unread_turning,
+    typical_period,
+)
 from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.tables import Row, read_table
 
@@ -44,6 +52,8 @@ def _items(path: Path, name: str, options: ReadOptions) -> Iterator[Item]:
         raise DataError(
             f"it has no angular_z or linear_y among {', '.join(rows[0].cells)}. Give --column angular_z=NAME."
         )
+    if not rows[0].has(names["angular_z"]):
+        refuse_unread_turning(rows[0].cells)
     episodes: dict[str, list[Row]] = {}
     for row in rows:
         episodes.setdefault(row.text(names["episode"]), []).append(row)

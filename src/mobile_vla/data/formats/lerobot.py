@@ -16,7 +16,15 @@ from mobile_vla.core.errors import DataError
 from mobile_vla.core.extras import require_extra
 from mobile_vla.core.images import JpegFrames, check_size, decode_image, encode_jpeg
 from mobile_vla.core.motion import AXES, Units
-from mobile_vla.data.formats.base import Format, Item, Stored, check_length, pick_one, refuse_placeholder
+from mobile_vla.data.formats.base import (
+    Format,
+    Item,
+    Stored,
+    check_length,
+    pick_one,
+    refuse_placeholder,
+    refuse_unread_turning,
+)
 from mobile_vla.data.options import ReadOptions
 
 SI_ROBOT, JOYSTICK_ROBOT = "mobile_vla_si", "mobile_vla_joystick"
@@ -56,26 +64,27 @@ def _items(root: Path, name: str, options: ReadOptions) -> Iterator[Item]:
     find_places = {"v2": _places_v2, "v3": _places_v3}.get(info["codebase_version"][:2])
     if find_places is None:
         raise DataError(f"it is LeRobot {info['codebase_version']}, and only v2 and v3 can be read.")
-    found = 0
-    for place in find_places(root, info, camera):
+    places = list(find_places(root, info, camera))
+    if not 0 < len(places) == info["total_episodes"]:
+        raise DataError(f"it counts {info['total_episodes']} episodes, and lists {len(places)}. Copy it again.")
+    for place in places:
         episode_name = f"{name}/episode_{place.index:06d}"
-        found += 1
         yield Item(episode_name, partial(_episode, dataset, place, episode_name))
-    if not 0 < found == info["total_episodes"]:
-        raise DataError(f"it counts {info['total_episodes']} episodes, and its metadata lists {found}. Copy it again.")
 
 
 def _action_layout(info: dict[str, Any], options: ReadOptions) -> tuple[NDArray[np.float64], Units]:
     names = info["features"]["action"].get("names") or [str(n) for n in range(info["features"]["action"]["shape"][0])]
     names = next(iter(names.values())) if isinstance(names, dict) else names
     is_lekiwi = set(_LEKIWI) <= set(names)
-    columns = options.columns or {
+    columns = {
         axis: name for axis, name in zip(AXES, _LEKIWI if is_lekiwi else AXES, strict=True) if name in names
-    }
+    } | options.columns
     if not columns or not (columns.keys() <= set(AXES) and set(columns.values()) <= set(names)):
         raise DataError(
             f"its actions are {', '.join(names)}. Say which are {', '.join(AXES)}, as in --column linear_x={names[0]}."
         )
+    if "angular_z" not in columns:
+        refuse_unread_turning(names)
     to_twist = np.zeros((len(names), 3))
     for axis, column in columns.items():
         to_twist[names.index(column), AXES.index(axis)] = math.pi / 180 if column == "theta.vel" else 1

@@ -39,7 +39,7 @@ function showState(state) {
   recording = state.recorded !== null;
   element("message").textContent = state.stale ? "The camera has stopped sending pictures." : state.message;
   element("camera").classList.toggle("stale", state.stale);
-  element("release").hidden = !state.stopped;
+  element("release").style.visibility = state.stopped ? "visible" : "hidden";
   element("stop").textContent = state.stopped ? "STOPPED" : "STOP";
   element("record").textContent = recording ? `Finish (${state.recorded} frames)` : "Record";
   element("room").textContent = state.room ?? "";

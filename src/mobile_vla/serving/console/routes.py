@@ -122,8 +122,10 @@ def _state(station: Station) -> dict[str, Any]:
 
 async def _send_pictures(socket: WebSocket, station: Station) -> None:
     while True:
-        with contextlib.suppress(MobileVLAError):
+        try:
             await socket.send_json(await asyncio.to_thread(_pictures, station))
+        except MobileVLAError as error:
+            station.message = f"The camera's picture cannot be shown. {error}"
         await asyncio.sleep(_PICTURE_PERIOD_S)
 
 

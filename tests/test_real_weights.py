@@ -1,0 +1,23 @@
+"""What only the real pretrained towers and the shipped weights can show."""
+
+import json
+
+import pytest
+
+from mobile_vla import load_policy
+from mobile_vla.evaluation.closed_loop import evaluate_suite
+from mobile_vla.sim.suites import Suite
+
+
+@pytest.mark.parametrize("suite", ["objects", "detour"])
+def test_the_shipped_policy_arrives(suite):
+    # A guard against a change that breaks it. Its figure comes from 200 episodes, in docs/results.md.
+    assert evaluate_suite(load_policy("default"), Suite.named(suite), episodes=10).summary.success_rate >= 0.7
+
+
+def test_steering_learned_from_the_real_donkey_tub_beats_the_mean(cli, recordings):
+    tub = recordings / "donkeycar_tub"
+    assert not cli("train", "grounded", "--data", tub, "--out", "run", "--set", "test_share=0.2").failed
+    result = json.loads(cli("eval", "run", "--data", tub, "--json").out)
+    assert list(result["by_frame"]) == [str(frame) for frame in range(800, 1000)]
+    assert result["rmse"]["angular_z"] <= 0.7 * result["controls"]["mean_action"]["rmse"]["angular_z"]
