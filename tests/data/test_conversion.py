@@ -1,3 +1,5 @@
+import os
+
 import h5py
 import numpy as np
 import pytest
@@ -34,14 +36,14 @@ def test_an_interrupted_import_continues_and_leaves_its_source_alone(cli, source
         patch.setattr(conversion, "write_episode", write)
         assert cli("data", "import", source, "--out", "imported", "--yaw-sign", -1).failed
     result = cli("data", "import", source, "--out", "imported", "--yaw-sign", -1)
-    assert (
-        "Imported 1 new" in result.out and "1 could not be read" in result.out and "bad.h5: it is empty" in result.err
-    )
+    assert "Imported 1 new" in result.out and "1 left out" in result.out and "bad.h5: it is empty" in result.err
     for ours, theirs in zip(read_episodes(tmp_path / "imported"), read_episodes(source), strict=True):
         assert ours.name == theirs.name and np.array_equal(ours.actions, theirs.actions * [1, 1, -1])
     assert "other options" in cli("data", "import", source, "--out", "imported").err
     assert "inside" in cli("data", "import", source, "--out", source / "imported").err
     assert contents(source) == before
+    os.utime(source / "day 1/run.v1.h5", (2**32, 2**32))
+    assert "has changed since" in cli("data", "import", source, "--out", "imported", "--yaw-sign", -1).err
 
 
 def test_an_import_that_needed_an_option_can_be_run_again_with_it(cli, tmp_path):

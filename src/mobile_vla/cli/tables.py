@@ -66,8 +66,8 @@ def print_offline(summary: "OfflineSummary") -> None:
 
 def print_audit(audit: "Audit") -> None:
     typer.echo(
-        f"{audit.episodes} episodes, {audit.frames} frames and {audit.instructions} instructions, "
-        f"at {audit.rate_hz:.3g} Hz, in {' and '.join(audit.units)} units."
+        f"Episodes: {audit.episodes}. Frames: {audit.frames}. Instructions: {audit.instructions}. "
+        f"Rate: {audit.rate_hz:.3g} Hz. Units: {' and '.join(audit.units)}."
     )
     for finding in audit.findings:
         typer.echo(f"\n{finding.severity.capitalize()}: {finding.message}\n  {finding.advice}")

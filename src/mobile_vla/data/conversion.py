@@ -14,7 +14,7 @@ from mobile_vla.core.errors import DataError, InputError, choose
 from mobile_vla.core.extras import require_extra
 from mobile_vla.core.files import claim_folder, require_unused, staged
 from mobile_vla.core.parallel import parallel_map
-from mobile_vla.core.progress import progress
+from mobile_vla.core.progress import progress, say
 from mobile_vla.data.episode_file import write_episode
 from mobile_vla.data.reading import Recordings
 from mobile_vla.data.splits import DIGEST_NOTE, frames_digest
@@ -40,13 +40,18 @@ def import_episodes(recordings: Recordings, out: Path) -> int:
     _refuse_inside_source(recordings, out)
     plan = {"sources": [str(path.resolve()) for path in recordings.sources], **recordings.options.model_dump()}
     claim_folder(out / "import.json", json.dumps(plan, indent=1), "imported from other sources or with other options")
-    lacking = recordings.read(skip=lambda name: _file_for(name, out).exists())
+
+    def imported(name: str, source: Path) -> bool:
+        file = _file_for(name, out)
+        if file.exists() and source.stat().st_mtime > file.stat().st_mtime:
+            say(f"{source} has changed since it was imported. Remove {file} to import it again.")
+        return file.exists()
 
     def write(episode: Episode) -> None:
         notes = {**episode.notes, DIGEST_NOTE: frames_digest(episode)}
         write_episode(replace(episode, notes=notes), _file_for(episode.name, out))
 
-    written = parallel_map(write, lacking)
+    written = parallel_map(write, recordings.read(skip=imported))
     try:
         return sum(1 for _ in progress(written, "Importing", recordings.expected))
     finally:

@@ -80,12 +80,12 @@ class Recordings:
     def __iter__(self) -> Iterator[Episode]:
         return self.read()
 
-    def read(self, skip: Callable[[str], bool] = lambda name: False) -> Iterator[Episode]:
-        """`skip` is asked about each name, before the episode is loaded."""
+    def read(self, skip: Callable[[str, Path], bool] = lambda name, path: False) -> Iterator[Episode]:
+        """`skip` is asked about each name and its file, before the episode is loaded."""
         unsaid: list[Problem] = []
         any_read = False
         for path, item in self._items(unsaid):
-            if skip(item.name):
+            if skip(item.name, path):
                 any_read = True
                 continue
             episode = self._load(path, item, unsaid)

@@ -15,6 +15,10 @@ _DELIMITERS = ",;\t"
 _LINES_BEFORE_HEADER = 10
 
 
+class MissingColumns(DataError):
+    pass
+
+
 def _key(column: str) -> str:
     return re.sub(r"[\s_.-]+", "_", column.strip().casefold())
 
@@ -56,7 +60,7 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
             if set(map(_key, required)) <= set(header):
                 return _rows(path, text, skipped + 1, header, delimiter)
     first_line = text.strip().partition("\n")[0][:200]
-    raise DataError(f"{path} needs the columns {', '.join(required)}, and begins: {first_line!r}.")
+    raise MissingColumns(f"{path} needs the columns {', '.join(required)}, and begins: {first_line!r}.")
 
 
 def _rows(path: Path, text: str, skipped: int, header: list[str], delimiter: str) -> list[Row]:

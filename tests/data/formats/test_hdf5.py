@@ -46,6 +46,12 @@ def test_plain_with_the_instruction_stored_in_any_way(tmp_path, text, as_attribu
     assert np.array_equal(episode.actions, ACTIONS * [1, 1, 0])
 
 
+def test_stated_units_are_understood_or_refused(tmp_path):
+    assert read(write(tmp_path / "a.h5", {"units": "SI"}, images=RED, actions=ACTIONS)).units == "si"
+    with pytest.raises(DataError, match=r"cm/s.*Give --units"):
+        read(write(tmp_path / "b.h5", {"units": "cm/s"}, images=RED, actions=ACTIONS))
+
+
 def test_keyboard_is_bgr_and_its_start_marker_is_no_stop(tmp_path):
     episode = read(write(tmp_path / "a.h5", images=SWAPPED, actions=ACTIONS, action_event_types=KEYS))
     assert_red(episode)
@@ -121,6 +127,7 @@ def test_the_index_is_matched_by_base_name_however_it_was_saved(tmp_path, index)
         ({"images": RED, "actions": ACTIONS[:7]}, "8 frames but 7 actions"),
         ({"images": RED, "actions": ACTIONS * np.nan}, "NaN"),
         ({"images": RED[:0], "actions": ACTIONS[:0]}, "0 frames"),
+        ({"images": RED, "actions": ACTIONS, "timestamps": np.float32(1.7e9 + np.arange(8))}, "rounded"),
         ({"images": RED / 255, "actions": ACTIONS}, "not uint8"),
         ({"images": RED, "actions": np.zeros((8, 7))}, r"shape \(8, 7\)"),
     ],

@@ -67,7 +67,9 @@ def test_other_column_names_several_episodes_and_paths_from_another_machine(fold
         ("image,linear_x,steer\n사진 1/0.png,1,0\n", "--column angular_z"),
         ("image,linear_x,linear_y,yaw\n사진 1/0.png,1,0,1\n", "--column angular_z=yaw"),
         ('image,linear_x,angular_z,instruction\n0.png,1,0,"go\n1.png,1,0,go\n', "line 2: a quotation mark"),
-        ("image,linear_x,angular_z,timestamp\n사진 1/0.png,1,0,0\n사진 1/1.png,1,0,100\n", "cannot be in seconds"),
+        ("image,linear_x,angular_z,timestamp\n사진 1/0.png,1,0,0\n사진 1/1.png,1,0,100\n", "not in seconds"),
+        ("image,linear_x,angular_z\nother/사진 1/0.png,1,0\n", "no picture"),
+        ("image,linear_x,angular_z\n", "no rows"),
         ("file,speed\n0.png,1\n", "needs the columns image, linear_x.*--column"),
     ],
 )

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def _report(what: str, recordings: "Recordings") -> None:
-    left_out = f" {len(recordings.problems)} could not be read, as listed above." if recordings.problems else ""
+    left_out = f" {len(recordings.problems)} left out, as listed above." if recordings.problems else ""
     typer.echo(f"{what}.{left_out}")
 
 

@@ -55,7 +55,7 @@ def write_audit_report(audit: Audit, episodes: Sequence[Summary], recordings: Re
     shown = {*flagged[: _SHEETS // 2], *(each.name for each in episodes[:: -(-len(episodes) // _SHEETS)])}
     sheets = [
         (episode.name, episode.instruction, len(episode), _contact_sheet(episode))
-        for episode in recordings.read(skip=lambda name: name not in shown)
+        for episode in recordings.read(skip=lambda name, _: name not in shown)
     ]
     write_page(
         "data/audit/templates/audit.html",

@@ -89,12 +89,15 @@ def image_files(paths: list[Path]) -> LazyFrames:
     return LazyFrames(len(paths), load)
 
 
-def typical_period(timestamps: NDArray[np.float64] | None, otherwise: float | None) -> float:
-    """The median interval, where the timestamps give one."""
-    if timestamps is not None and len(timestamps) > 1 and (median := np.median(np.diff(timestamps))) > 0:
-        if median <= _LONGEST_PERIOD_S:
-            return float(f"{median:.6g}")
-        raise DataError(f"its timestamps are {median:g} apart, so they cannot be in seconds. Convert them to seconds.")
-    if otherwise is None:
+def typical_period(timestamps: NDArray[np.float64] | None, options: ReadOptions, usual: float | None = None) -> float:
+    """What the user says, else the median interval, else what is `usual` for the format."""
+    if options.fps:
+        return 1 / options.fps
+    if timestamps is not None and len(timestamps) > 1:
+        median = np.median(np.diff(timestamps))
+        if not 0 < median <= _LONGEST_PERIOD_S:
+            raise DataError(f"its timestamps are {median:g} apart, so they are rounded or not in seconds. Give --fps.")
+        return float(f"{median:.6g}")
+    if usual is None:
         raise DataError("it does not say how fast it was recorded. Give --fps.")
-    return otherwise
+    return usual

@@ -14,6 +14,7 @@ from mobile_vla.data.options import ReadOptions
 
 _POSES = "traj_data.pkl"
 _FPS = 4.0
+_MOST_RADIANS = 50
 # What a pickle of arrays names. The functions are found through NumPy itself, whose modules have moved over time.
 _ARRAY_BUILDERS = {
     "ndarray": np.ndarray,
@@ -45,6 +46,8 @@ def _read(folder: Path, name: str, options: ReadOptions) -> Stored:
     check_length(len(positions))
     if not pictures == len(positions) == len(yaws):
         raise DataError(f"it has {pictures} pictures, {len(positions)} positions and {len(yaws)} yaws.")
+    if np.abs(yaws).max(initial=0) > _MOST_RADIANS:
+        raise DataError(f"its yaw reaches {np.abs(yaws).max():.0f}, so it must be in degrees. Convert it to radians.")
     poses, period_s = [Pose(x, y, yaw) for (x, y), yaw in zip(positions, yaws, strict=True)], 1 / (options.fps or _FPS)
     # Nothing says what the robot did after its last pose, so the last picture has no action and is left out.
     actions = np.array([poses[t].twist_to(poses[t + 1], period_s) for t in range(len(poses) - 1)], np.float32)

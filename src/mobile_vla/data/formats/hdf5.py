@@ -3,7 +3,7 @@
 import unicodedata
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, get_args
 
 import h5py
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError
 from mobile_vla.core.images import Image, LazyFrames, check_size, decode_image
+from mobile_vla.core.motion import Units
 from mobile_vla.data.episode_file import is_episode_file, read_episode
 from mobile_vla.data.formats.base import (
     Format,
@@ -35,10 +36,10 @@ def _read(path: Path, name: str, options: ReadOptions) -> Stored:
         cause = "it is cut short" if "truncated" in str(error) else "it is not an HDF5 file"
         raise DataError(f"{cause}. Copy it again.") from error
     with file:
-        return Stored(read_episode(file, name)) if is_episode_file(file) else _read_foreign(file, path, name)
+        return Stored(read_episode(file, name)) if is_episode_file(file) else _read_foreign(file, path, name, options)
 
 
-def _read_foreign(file: h5py.File, path: Path, name: str) -> Stored:
+def _read_foreign(file: h5py.File, path: Path, name: str, options: ReadOptions) -> Stored:
     images_key = _first_key(file, "images", "observations/images")
     images, actions = file[images_key], file[_first_key(file, "actions_exec", "actions_scaled", "actions")]
     _check_shapes(images, actions)
@@ -59,8 +60,8 @@ def _read_foreign(file: h5py.File, path: Path, name: str) -> Stored:
         images=LazyFrames(len(kept), load),
         actions=np.pad(actions[:].astype(np.float32), ((0, 0), (0, 3 - actions.shape[1])))[kept],
         instruction=_instruction(file) or _indexed_instruction(path),
-        units="si" if _text(file.attrs.get("units", "")) == "si" else "joystick",
-        period_s=period_s if "period_s" in file.attrs else typical_period(timestamps, period_s),
+        units=options.units or _units(file),
+        period_s=period_s if "period_s" in file.attrs else typical_period(timestamps, options, period_s),
         timestamps=None if timestamps is None else timestamps[kept],
         policy_driven=driven[kept] if driven.any() else None,
     )
@@ -104,6 +105,13 @@ def _without_markers(file: h5py.File, frames: int) -> list[int]:
 def _text(value: Any) -> str:
     first = next(iter(np.ravel(value)), "")
     return first.decode() if isinstance(first, bytes) else str(first)
+
+
+def _units(file: h5py.File) -> Units:
+    stated = _text(file.attrs.get("units", "joystick"))
+    if stated.lower() not in get_args(Units):
+        raise DataError(f"its units are {stated!r}. Give --units si, for m/s and rad/s, or --units joystick.")
+    return "si" if stated.lower() == "si" else "joystick"
 
 
 def _instruction(file: h5py.File) -> str:

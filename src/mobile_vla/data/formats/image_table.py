@@ -19,20 +19,20 @@ from mobile_vla.data.formats.base import (
     typical_period,
 )
 from mobile_vla.data.options import ReadOptions
-from mobile_vla.data.tables import Row, read_table
+from mobile_vla.data.tables import MissingColumns, Row, read_table
 
 _COLUMNS = ("image", *AXES, "instruction", "timestamp", "episode")
 _PICTURES = (".jpg", ".jpeg", ".png")
 
 
 def _claims(path: Path) -> bool:
-    """A CSV that names pictures."""
+    """A CSV that names pictures, or has our columns."""
     if path.suffix.lower() != ".csv" or not path.is_file():
         return False
     with path.open("rb") as file:
         # Without its zero bytes, so that a UTF-16 file is claimed too, and gets a message.
         head = file.read(16384).replace(b"\0", b"").lower()
-    return any(suffix.encode() in head for suffix in _PICTURES)
+    return any(mark.encode() in head for mark in (*_PICTURES, "linear_x"))
 
 
 def _items(path: Path, name: str, options: ReadOptions) -> Iterator[Item]:
@@ -44,7 +44,7 @@ def _items(path: Path, name: str, options: ReadOptions) -> Iterator[Item]:
         rows = read_table(
             path, list(dict.fromkeys(names[column] for column in ("image", "linear_x", *options.columns)))
         )
-    except DataError as error:
+    except MissingColumns as error:
         raise DataError(f"{error} --column names yours, as in --column linear_x=speed.") from error
     if not rows:
         raise DataError("it has a header and no rows.")
@@ -83,20 +83,19 @@ def _episode(folder: Path, name: str, rows: list[Row], names: dict[str, str], op
         actions=np.array(actions, np.float32),
         instruction=next(iter(instructions), ""),
         units="joystick",
-        period_s=typical_period(timestamps, options.fps and 1 / options.fps),
+        period_s=typical_period(timestamps, options),
         timestamps=timestamps,
     )
     return Stored(episode)
 
 
 def _picture(folder: Path, row: Row, column: str) -> Path:
-    """A path from the machine that recorded it is looked for here, with ever fewer of its folders."""
+    """An absolute path that does not exist is another machine's, and is looked for here with ever fewer folders."""
     written = PureWindowsPath(row.text(column))
-    parts = written.parts[1:] if written.anchor else written.parts
-    for candidate in (
-        *(folder.joinpath(*parts[start:]) for start in range(len(parts))),
-        folder / "images" / written.name,
-    ):
+    candidates = [folder / written.as_posix(), folder / "images" / written.as_posix()]
+    if written.anchor:
+        candidates += [folder.joinpath(*written.parts[start:]) for start in range(1, len(written.parts))]
+    for candidate in candidates:
         if candidate.is_file():
             return candidate
     raise DataError(f"{row.place}: there is no picture {row.text(column)!r} in {folder}.")

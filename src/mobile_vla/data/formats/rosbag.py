@@ -107,7 +107,7 @@ def _episode(reader: Any, name: str, promised: int | None, options: ReadOptions)
         actions=np.array(twists, np.float32)[in_force[first:]],
         instruction="",
         units="si",
-        period_s=typical_period(timestamps, options.fps and 1 / options.fps),
+        period_s=typical_period(timestamps, options),
         timestamps=timestamps,
     )
 
