@@ -18,7 +18,8 @@ on_worker_start: list[Callable[[], None]] = []
 
 def worker_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MOST_WORKERS)
+    # More threads than cores, since each spends part of its time waiting for the lock or for the renderer.
+    return min(cores + 2, _MOST_WORKERS)
 
 
 def _start_worker() -> None:
