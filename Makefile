@@ -46,4 +46,4 @@ default-policy: setup
 	$(BIN)/mobile-vla data record --suite objects --episodes 1700 --out runs/default/episodes/objects
 	$(BIN)/mobile-vla data record --suite detour --episodes 700 --out runs/default/episodes/detour
 	$(BIN)/mobile-vla train grounded --data runs/default/episodes --out runs/default/policy --resume \
-		--set corrections.rounds=3 --set corrections.share=0.3
+		--set corrections.rounds=1 --set corrections.share=0.3

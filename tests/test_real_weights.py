@@ -1,6 +1,10 @@
 """What only the real pretrained towers and the shipped weights can show."""
 
 import json
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -21,3 +25,11 @@ def test_steering_learned_from_the_real_donkey_tub_beats_the_mean(cli, recording
     result = json.loads(cli("eval", "run", "--data", tub, "--json").out)
     assert list(result["by_frame"]) == [str(frame) for frame in range(800, 1000)]
     assert result["rmse"]["angular_z"] <= 0.7 * result["controls"]["mean_action"]["rmse"]["angular_z"]
+
+
+def test_it_arrives_in_a_room_written_without_sight_of_our_simulator():
+    # In a process of its own, because that room sets up OpenGL in its own way.
+    result = subprocess.run(
+        [sys.executable, Path(__file__).with_name("other_room.py"), "default", "8"], capture_output=True, text=True
+    )
+    assert int(re.search(r"arrived\D+(\d+)", result.stdout)[1]) >= 6, result.stdout + result.stderr

@@ -19,7 +19,7 @@ def load_policy(source: str | Path, device: str = "auto", precision: str = "auto
     if not folder.exists():
         raise CheckpointError(
             f"{source} is neither a folder nor a shipped policy ({', '.join(shipped)}). "
-            "Give the folder that `mobile-vla train --out` wrote."
+            "Give the folder that `mobile-vla train --out` wrote, or a URL that starts with http://."
         )
     from mobile_vla.models.checkpoint import load_checkpoint
     from mobile_vla.models.compute import Compute

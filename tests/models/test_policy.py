@@ -66,6 +66,15 @@ def test_sessions_are_independent_and_survive_a_bad_frame(policy, simulated):
     assert policy.start("go left").step(images[-1]) != expected[-1]
 
 
+@pytest.mark.parametrize("instruction", ["Stop!", "don't move, please", "stand still", "멈춰"])
+def test_told_to_stop_it_stops(policy, instruction):
+    decision = policy.start(instruction).step(tiny.episode().images[0])
+    assert (
+        decision.done
+        and decision.twist == (0, 0, 0) != policy.start("stop at the door").step(tiny.episode().images[0]).twist
+    )
+
+
 def test_a_frame_older_than_the_window_is_forgotten(policy):
     images = tiny.episode(frames=7).images
     long, short = policy.start("go"), policy.start("go")

@@ -14,10 +14,10 @@ from mobile_vla.core.progress import say
 _KINDS = "box,ball,cone"
 _RECORDED, _EVALUATED, _EACH_CONTROL = 200, 40, 20
 _CHANGES = (
+    "model.encoder.image.size=160",
     "grounding.epochs=7",
-    "corrections.rounds=1",
-    "corrections.share=0.5",
-    "corrections.schedule.epochs=20",
+    "actions.epochs=30",
+    "corrections={rounds: 1, share: 0.4, schedule: {epochs: 20}}",
 )
 
 

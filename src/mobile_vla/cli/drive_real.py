@@ -71,6 +71,7 @@ def _next_instruction(waiting: "queue.Queue[str]", emergency: EmergencyStop) -> 
 def _ask_verdict(log: Path) -> None:
     while verdict := typer.prompt(f"How did it end? {', '.join(VERDICTS)}; or Enter to skip", "", show_default=False):
         try:
-            return write_verdict(log, verdict)
+            write_verdict(log, verdict)
+            return
         except InputError as error:
             typer.echo(error, err=True)

@@ -49,5 +49,5 @@ def drive_simulated(
         typer.echo("The sentence names no colour or kind of object that the simulator has, so there is no verdict.")
     if log:
         log.with_suffix(".gif").write_bytes(animation(frames, "GIF"))
-        typer.echo(f"Replay: {log.with_suffix('.gif')}")
+        typer.echo(f"The run is in {log}, and its replay in {log.with_suffix('.gif')}.")
     return end.ending != "fault"

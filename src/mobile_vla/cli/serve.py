@@ -52,6 +52,7 @@ def serve(
             live = LiveBase(suite.world("evaluation", seed, 0), robot, suite, seed)
             station = Station(ControlLoop(live, loaded, base, limits, emergency), out, live)
         if station:
+            cleanup.callback(lambda: typer.echo(station.message))
             cleanup.enter_context(closing(station))
         server = server_for(create_app(loaded, Path(policy).name, key, capacity, station), emergency.engage)
         listener = cleanup.enter_context(listen(host, port))

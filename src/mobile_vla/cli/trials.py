@@ -22,7 +22,7 @@ def mark(
     """Say how a run really ended."""
     from mobile_vla.control.verdicts import write_verdict
 
-    write_verdict(run, verdict)
+    typer.echo(f"Marked {write_verdict(run, verdict)!r} as {verdict}.")
 
 
 @app.command()

@@ -5,7 +5,6 @@ whatever the policy does, the ticks go on, and a command that is not renewed in 
 """
 
 import math
-import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -17,7 +16,7 @@ from mobile_vla.control.profiles import RobotProfile
 from mobile_vla.control.safety import TICK_S, EmergencyStop, Governor, Halt, Limits, stop_surely
 from mobile_vla.core.errors import MobileVLAError
 from mobile_vla.core.motion import STOP, Twist
-from mobile_vla.core.policy import Context, Decision, Policy, Session, clean_instruction
+from mobile_vla.core.policy import Context, Decision, Policy, Session, clean_instruction, means_stop
 from mobile_vla.core.progress import say
 from mobile_vla.core.robot import Observation, Robot
 
@@ -28,8 +27,6 @@ _GRACE_S = 0.25
 _START_TIMEOUT_S = 60.0
 _LONGEST_DECISION_S = 10.0
 _LONGEST_STRETCH_S = 2.0
-_STOP_WORDS = {"stop", "halt", "freeze", "wait", "정지", "멈춰", "멈춰요"}
-_EMPHASES = {"please", "now", "right", "here", "there", "it", "moving", "robot", "immediately"}
 
 
 @dataclass(frozen=True)
@@ -46,12 +43,6 @@ class RunEnd:
     ending: str
     """`arrived` and `gave up` are the policy's word. Anything else names what stopped the run."""
     detail: str
-
-
-def means_stop(instruction: str) -> bool:
-    """ "Stop now" does. "Stop at the door" names a goal."""
-    words = set(re.findall(r"\w+", instruction.casefold()))
-    return bool(words & _STOP_WORDS) and words <= _STOP_WORDS | _EMPHASES
 
 
 def _in_background(work: Callable[[], T]) -> Future[T]:

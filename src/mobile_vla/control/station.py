@@ -44,6 +44,8 @@ class Station:
         instruction = clean_instruction(instruction)
         if self.loop.emergency.engaged:
             raise InputError("The emergency stop is engaged. Release it first.")
+        if self.hand.log is not None:
+            raise InputError("A recording is under way. Finish it first.")
         generation = self.cancel()
         self._orders.put(lambda: self._drive(instruction, generation))
 
@@ -124,7 +126,8 @@ class Station:
         self._save_recording(arrived=False)
         (self._out / "demonstrations").mkdir(parents=True, exist_ok=True)
         self.hand.start_recording(instruction)
-        self._say("Recording starts with your first move.")
+        self.steps.clear()
+        self._say("Recording, from your first move on. Press Finish at the goal.")
 
     def _save_recording(self, arrived: bool) -> None:
         if self.hand.log is not None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from mobile_vla.core.errors import DataError, InputError, unknown_name
 from mobile_vla.core.files import staged
+from mobile_vla.data.reading import read_episodes
 
 VERDICTS = ("arrived", "collision", "wrong object", "wrong side", "stopped short", "out of time", "fault")
 
@@ -11,15 +12,18 @@ VERDICTS = ("arrived", "collision", "wrong object", "wrong side", "stopped short
 def _checked(text: str, where: str) -> str:
     verdict = text.strip().lower().replace("-", " ")
     if verdict not in VERDICTS:
-        raise InputError(where + unknown_name("verdict", verdict, VERDICTS))
+        raise InputError(where + unknown_name("verdict", text.strip(), (each.replace(" ", "-") for each in VERDICTS)))
     return verdict
 
 
-def write_verdict(run: Path, verdict: str) -> None:
-    if not (run.is_file() and run.suffix == ".h5"):
-        raise DataError(f"{run} is not a logged run. Give one of the .h5 files that `drive` wrote.")
+def write_verdict(run: Path, verdict: str) -> str:
+    """Returns the run's instruction, by which the operator can tell that it is the right one."""
+    episode = next(read_episodes(run)) if run.is_file() else None
+    if episode is None or "odometry" not in episode.notes or episode.policy_driven is None:
+        raise DataError(f"{run} is not a run that a policy drove. Give one of the .h5 files that `drive` wrote.")
     with staged(run.with_suffix(".verdict")) as partial:
         partial.write_text(_checked(verdict, "") + "\n", encoding="utf-8")
+    return episode.instruction
 
 
 def read_verdict(run: Path) -> str | None:

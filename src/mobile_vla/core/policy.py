@@ -1,5 +1,6 @@
 """The contract of everything that decides."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -15,6 +16,8 @@ from mobile_vla.core.motion import Pose, Twist, Units
 from mobile_vla.core.settings import Settings
 
 MAX_INSTRUCTION_LENGTH = 500
+_STOPPING = re.compile(r"((stop|halt|freeze|wait|stay|stand|(don ?t|do not) (move|go)|정지|멈춰요?) ?)+")
+_EMPHASES = {"please", "now", "right", "here", "there", "it", "moving", "still", "robot", "immediately"}
 
 
 class PolicySpec(Settings):
@@ -92,3 +95,9 @@ def clean_instruction(instruction: str) -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in cleaned):
         raise InputError(f"The instruction {cleaned!a} holds a control character or is not UTF-8. Type it again.")
     return cleaned
+
+
+def means_stop(instruction: str) -> bool:
+    """True of "please stop now", and not of "stop at the door", which names a goal."""
+    words = [word for word in re.findall(r"\w+", instruction.casefold()) if word not in _EMPHASES]
+    return bool(_STOPPING.fullmatch(" ".join(words)))

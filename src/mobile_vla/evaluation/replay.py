@@ -30,7 +30,7 @@ def replay_frame(
     frame = PIL.Image.new("RGB", (view.width + _HEIGHT, _HEIGHT + _CAPTION), "white")
     frame.paste(view)
     frame.paste(draw_overhead(world.room, path, _HEIGHT), (view.width, 0))
-    x, y, yaw = decision.twist
+    x, y, yaw = np.round(decision.twist, 2) + 0.0
     doing = "arrived" if decision.done else f"x {x:+.2f} m/s   y {y:+.2f} m/s   yaw {yaw:+.2f} rad/s"
     pen = PIL.ImageDraw.Draw(frame)
     fitting = math.floor(14 * (frame.width - 12) / PIL.ImageFont.load_default(14).getlength(instruction))

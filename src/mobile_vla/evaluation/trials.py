@@ -61,6 +61,8 @@ def _path(episode: Episode) -> Card:
     figure = Figure(figsize=(2, 2), layout="constrained")
     axes = figure.subplots()
     axes.plot(x, y, marker="o", markevery=[0] if len(x) else None, color="#1b5fa8")
+    axes.margins(0.1)
+    axes.update_datalim([(x[0] + side, y[0] + side) for side in (-0.5, 0.5)] if len(x) else [])
     axes.axis("equal")
     return Card(
         figure_url(figure),

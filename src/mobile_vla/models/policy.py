@@ -7,7 +7,7 @@ from torch import Tensor
 from mobile_vla.core.errors import CheckpointError
 from mobile_vla.core.images import Image
 from mobile_vla.core.motion import STOP
-from mobile_vla.core.policy import Attention, Context, Decision, PolicySpec, clean_instruction
+from mobile_vla.core.policy import Attention, Context, Decision, PolicySpec, clean_instruction, means_stop
 from mobile_vla.data.windows import history
 from mobile_vla.models.network import Network
 
@@ -19,7 +19,8 @@ class TrainedPolicy:
 
     @torch.inference_mode()
     def start(self, instruction: str) -> "TrainedSession":
-        return TrainedSession(self, self.network.encoder.read([clean_instruction(instruction)]))
+        instruction = clean_instruction(instruction)
+        return TrainedSession(self, self.network.encoder.read([instruction]), stopped=means_stop(instruction))
 
     @torch.inference_mode()
     def attention(self, rgb: Image, instruction: str) -> Attention | None:
@@ -32,7 +33,9 @@ class TrainedPolicy:
 class TrainedSession:
     """Keeps the last window of features, so each frame is encoded once."""
 
-    def __init__(self, policy: TrainedPolicy, text: Tensor) -> None:
+    def __init__(self, policy: TrainedPolicy, text: Tensor, stopped: bool) -> None:
+        """No demonstration teaches "stop", so a session that is `stopped` does not ask the network whether to."""
+        self._stopped = stopped
         self._network, self._spec, self._text = policy.network, policy.spec, text
         self._features: list[Tensor] = []
 
@@ -55,7 +58,7 @@ class TrainedSession:
             raise CheckpointError("The policy's output is NaN. Its weights are damaged: train it again.")
         self._features = features
         plan = network.head.plan(prediction.chunks[0])
-        done = bool(prediction.arrival[0] > 0)
+        done = self._stopped or bool(prediction.arrival[0] > 0)
         overruled = done and plan[0].label is not None and plan[0].twist != STOP
         return Decision(
             twist=STOP if done else plan[0].twist,

@@ -52,7 +52,7 @@ def planar_action(decision: Decision, spec: PolicySpec) -> tuple[float, float]:
 
 def _picture(text: str) -> Image:
     try:
-        data = base64.b64decode(text.rpartition("base64,")[2])
+        data = base64.b64decode("".join(text.rpartition("base64,")[2].split()), validate=True)
     except ValueError as error:
         raise InputError(f"The image is not base64: {error}.") from error
     return decode_image(data)

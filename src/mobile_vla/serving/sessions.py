@@ -49,6 +49,8 @@ def session_routes(policy: Policy, workers: Workers) -> APIRouter:
         ] = "{}",
     ) -> WireDecision:
         """Decide on the JPEG or PNG in the body."""
+        if request.headers.get("content-type", "").startswith("multipart/"):
+            raise InputError("Send the picture's bytes as the body itself, and not as a form.")
         picture = await request.body()
         if (session := sessions.get(session_id)) is None:
             raise HTTPException(404, "There is no such session. It may have expired: start a new one.")

@@ -31,6 +31,12 @@ def draw_overhead(room: Room, path: Sequence[Pose], size: int, target: Thing | N
     fill(Footprint(0, 0, 0, room.half_x, room.half_y), "#f3f3f0")
     if target:
         fill(target.footprint, "#d3ecd8", SUCCESS_RADIUS)
+    beyond = full / scale
+    pen.rectangle(
+        [at(-room.half_x - beyond, room.half_y + beyond), at(room.half_x + beyond, -room.half_y - beyond)],
+        outline="white",
+        width=full,
+    )
     pen.rectangle([at(-room.half_x, room.half_y), at(room.half_x, -room.half_y)], outline="grey", width=_OVERSAMPLING)
     if room.barrier:
         fill(room.barrier.footprint, "dimgrey")

@@ -47,7 +47,7 @@ function showState(state) {
   element("decisions").replaceChildren();
   for (const { twist, latency_ms, label } of state.decisions) {
     const row = element("decisions").insertRow();
-    for (const text of [...twist.map((value) => value.toFixed(2)), latency_ms.toFixed(0), label ?? ""]) {
+    for (const text of [...twist.map((value) => (Math.round(100 * value) / 100 + 0).toFixed(2)), latency_ms.toFixed(0), label ?? ""]) {
       row.insertCell().textContent = text;
     }
   }
@@ -73,6 +73,8 @@ function connect() {
   socket.onclose = ({ code, reason }) => {
     element("unlock").hidden = code !== WRONG_KEY;
     element("camera").classList.add("stale");
+    element("record").textContent = "Record";
+    element("release").style.visibility = "hidden";
     element("message").textContent = reason || "The connection is lost, and the server stops the robot. Reload to go on.";
   };
 }
