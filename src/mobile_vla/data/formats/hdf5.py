@@ -1,5 +1,6 @@
 """HDF5 episodes: our own, plain ones, and every layout that Mobile VLA's collectors write."""
 
+import math
 import unicodedata
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
@@ -25,6 +26,7 @@ from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.tables import read_table
 
 INDEX = "dataset_index.csv"
+_BLOCK_BYTES, _BLOCK_FRAMES = 16 * 2**20, 32
 _PERIOD_S, _DASHBOARD_PERIOD_S = 0.4, 1 / 6
 
 
@@ -49,10 +51,13 @@ def _read_foreign(file: h5py.File, path: Path, name: str, options: ReadOptions) 
         raise DataError(f"it has {len(images)} frames but {len(timestamps)} timestamps.")
     period_s = float(file.attrs.get("period_s", _DASHBOARD_PERIOD_S if "cx_position" in file.attrs else _PERIOD_S))
 
+    per_block = min(max(_BLOCK_BYTES // math.prod(images.shape[1:]), 1), _BLOCK_FRAMES)
+    modified_ns = path.stat().st_mtime_ns
+
     def load(index: int) -> Image:
-        with h5py.File(path, locking=False) as reopened:
-            frame = reopened[images_key][kept[index]]
-        return frame if frame.ndim == 3 else decode_image(frame.tobytes())
+        offset = kept[index] % per_block
+        frame = _read_block(path.absolute(), modified_ns, images_key, kept[index] - offset, per_block)[offset]
+        return frame.copy() if frame.ndim == 3 else decode_image(frame.tobytes())
 
     driven = file["policy_driven"][:] if "policy_driven" in file else np.full(len(images), "session_id" in file.attrs)
     episode = Episode(
@@ -70,6 +75,13 @@ def _read_foreign(file: h5py.File, path: Path, name: str, options: ReadOptions) 
         _text(each.attrs.get("format", "")) for each in (file, images, images.parent)
     )
     return Stored(episode, bgr=(from_opencv or swapped_jpeg) and "session_id" not in file.attrs)
+
+
+@lru_cache(maxsize=8)
+def _read_block(path: Path, modified_ns: int, key: str, start: int, frames: int) -> Any:
+    """Opening the file costs more than reading a small frame, and holding thousands open is not allowed."""
+    with h5py.File(path, locking=False) as file:
+        return file[key][start : start + frames]
 
 
 def _first_key(file: h5py.File, *keys: str) -> str:
