@@ -25,7 +25,7 @@ TOWERS = [
     "{name: google/siglip-base-patch16-224, layers: 2, size: 224}",
 ]
 MAPS_ONLY = [
-    "grounding={min_steps: 400, max_steps: 400}",
+    "grounding={min_steps: 250, max_steps: 250}",
     "actions={min_steps: 1, max_steps: 1}",
     "corrections.rounds=0",
 ]

@@ -32,6 +32,8 @@ class GroundedConfig(Settings):
     text: Pretrained = Pretrained(name="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
     width: PositiveInt = 96
     feature_size: PositiveInt = 96
+    glance: bool = False
+    """Whether the controller also sees the surveyed patches. Training turns it on where no masks teach the maps."""
 
 
 class LoraConfig(Settings):

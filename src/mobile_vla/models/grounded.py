@@ -1,6 +1,6 @@
 """The grounded encoder: frozen patches, maps over them that the instruction steers, and a summary of the maps.
 
-The controller sees the picture only through the maps, so it cannot learn what a room looks like, and it
+Where masks teach the maps, the controller sees only those, so it cannot learn what a room looks like, and it
 cannot reach the target without the sentence. Colour and kind have a map each, and the target is where both
 agree: that is what carries over to pairs that training never saw.
 """
@@ -23,6 +23,7 @@ _SURFACES = FIRST_THING + 1
 """Floor, background, barrier and thing, told apart on a grid twice as fine as the patches."""
 _CUES = 4
 _MAPS = 5
+_GLANCE_GRID = 7
 
 
 class _Surveyor(nn.Module):
@@ -69,6 +70,7 @@ class GroundedEncoder(Encoder):
         )
         cells = 2 * self.image_tower.grid
         self.summary = nn.Sequential(nn.Dropout(0.1), nn.Linear(_MAPS * 3 * cells, 128), nn.GELU())
+        self.glance = nn.Linear(_GLANCE_GRID**2 * (4 * _SURFACES + _TRAITS * _KEY), 128) if config.glance else None
         self.blend = nn.Sequential(
             nn.Linear(128 + 8 + _CUES, 192), nn.GELU(), nn.Linear(192, config.feature_size), nn.GELU()
         )
@@ -77,7 +79,11 @@ class GroundedEncoder(Encoder):
         return {
             "survey": list(self.surveyor.parameters()),
             "language": list(self.reader.parameters()),
-            "control": [*self.summary.parameters(), *self.blend.parameters()],
+            "control": [
+                *self.summary.parameters(),
+                *self.blend.parameters(),
+                *(self.glance.parameters() if self.glance else ()),
+            ],
         }
 
     def see(self, frames: Tensor) -> Tensor:
@@ -100,6 +106,8 @@ class GroundedEncoder(Encoder):
         target = things * colour * kind
         maps = torch.stack([target, things * colour, things + barrier, barrier, surfaces[:, FLOOR]], dim=1)
         summary = self.summary(_profiles(maps))
+        if self.glance:
+            summary = summary + self.glance(_contrasts(surveyed.float()))
         return Encoded(self.blend(torch.cat([summary, _blob(target), 2 * cues.softmax(dim=1)], dim=1)), target)
 
     def grounding_loss(self, surveyed: Tensor, text: Tensor, targets: GroundingTargets) -> Tensor:
@@ -144,6 +152,13 @@ def _profiles(maps: Tensor) -> Tensor:
     depth = torch.linspace(0.2, 1, maps.shape[2], device=maps.device)[:, None]
     fills = torch.cat([maps.mean(dim=2), maps.mean(dim=3)], dim=2)
     return torch.cat([(fills + 0.01).sqrt(), (maps * depth).amax(dim=2)], dim=2).flatten(1) - 0.1
+
+
+def _contrasts(surveyed: Tensor) -> Tensor:
+    """How each part of the picture differs from the whole. Untaught maps are too flat for actions to learn from."""
+    cells = functional.adaptive_avg_pool2d(surveyed.permute(0, 3, 1, 2), _GLANCE_GRID)
+    contrasts = (cells - cells.mean(dim=(2, 3), keepdim=True)).flatten(1)
+    return functional.layer_norm(contrasts, contrasts.shape[1:]) / 4
 
 
 def _blob(target: Tensor) -> Tensor:

@@ -25,11 +25,14 @@ class Phase:
         return self.parts.isdisjoint({"vision", "survey"})
 
 
+def learns_maps_first(config: TrainConfig, corpus: Corpus) -> bool:
+    return config.grounding is not None and all(record.things is not None for record in corpus.records)
+
+
 def plan_phases(config: TrainConfig, corpus: Corpus, learnable: Collection[Part]) -> list[Phase]:
     phases, learning = [], frozenset(learnable)
-    with_masks = [record.things is not None for record in corpus.records]
-    mask_weight = config.mask_weight if any(with_masks) else 0.0
-    if config.grounding and all(with_masks):
+    mask_weight = config.mask_weight if any(record.things is not None for record in corpus.records) else 0.0
+    if config.grounding and learns_maps_first(config, corpus):
         phases.append(Phase("grounding", config.grounding, learning - {"control"}, on_masks=True))
         learning, mask_weight = frozenset(["control"]), 0.0
     for number, parts in enumerate(config.stages, 1):

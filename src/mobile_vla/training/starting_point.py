@@ -5,6 +5,7 @@ from mobile_vla.models.config import GroundedConfig, ModelConfig, Pretrained, Vl
 from mobile_vla.models.hub import pinned
 from mobile_vla.training.config import TrainConfig
 from mobile_vla.training.corpus import Corpus
+from mobile_vla.training.phases import learns_maps_first
 from mobile_vla.training.run_folder import RunFolder
 
 _KEYS_SHOWN = 12
@@ -13,7 +14,10 @@ _KEYS_SHOWN = 12
 def starting_model(config: TrainConfig, corpus: Corpus, folder: RunFolder) -> ModelConfig:
     encoder = config.model.encoder
     if isinstance(encoder, GroundedConfig):
-        encoder = encoder.model_copy(update={"image": pinned(encoder.image), "text": pinned(encoder.text)})
+        glance = encoder.glance or not learns_maps_first(config, corpus)
+        encoder = encoder.model_copy(
+            update={"image": pinned(encoder.image), "text": pinned(encoder.text), "glance": glance}
+        )
     else:
         # A map that no mask has taught would be shown to people as if it meant something.
         taught = config.mask_weight > 0 and any(record.things is not None for record in corpus.records)
