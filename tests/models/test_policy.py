@@ -22,7 +22,8 @@ def assert_stepping_equals_training(config, compute, folder):
     cache, sentences = FeatureCache(folder / "cache", network), Sentences(network.encoder)
     sentences.add(record.lessons)
     session = policy.start(episodes[0].instruction)
-    stepped = [session.step(image).chunk for image in episodes[0].images]
+    decisions = [session.step(image) for image in episodes[0].images]
+    stepped = [decision.chunk for decision in decisions]
     for surveyed in (False, True):
         cache.add(record.entry.digest, episodes[0], surveyed)
         samples = ActionSamples([Stretch(record, 0, 11)], cache.store(surveyed), sentences, network, clip_frames=5)
@@ -30,7 +31,10 @@ def assert_stepping_equals_training(config, compute, folder):
             trained, _ = Objective(network, surveyed).predict(
                 samples.batch(range(len(samples)), np.random.default_rng(0))
             )
-        expected = [[step.twist for step in network.head.plan(chunk)] for chunk in trained.chunks]
+        arrived = (trained.arrival > 0).numpy()
+        expected = np.array([[step.twist for step in network.head.plan(chunk)] for chunk in trained.chunks])
+        expected[arrived] = 0
+        assert [decision.done for decision in decisions] == arrived.tolist()
         assert np.ptp(expected, axis=0).max() > 1e-3
         assert np.allclose(stepped, expected, atol=np.ptp(expected, axis=0).max() / 30, rtol=0)
 
