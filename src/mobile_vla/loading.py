@@ -2,18 +2,50 @@
 
 from pathlib import Path
 
-from mobile_vla.core.errors import CheckpointError
+from mobile_vla.core.errors import CheckpointError, InputError
 from mobile_vla.core.policy import Policy
 
 SHIPPED = Path(__file__).parent / "shipped"
+_EXPORT_MANIFEST = "export.json"
 
 
 def load_policy(source: str | Path, device: str = "auto", precision: str = "auto") -> Policy:
-    """A shipped policy's name, a checkpoint folder, a training run's folder, or a server's http(s) URL."""
-    if isinstance(source, str) and source.startswith(("http://", "https://")):
+    """A shipped policy's name; the folder of a checkpoint, a training run or an export; or a server's http(s) URL."""
+    if _is_url(source):
         from mobile_vla.control.remote import RemotePolicy
 
-        return RemotePolicy(source)
+        return RemotePolicy(str(source))
+    folder = _folder(source)
+    if is_export(folder):
+        from mobile_vla.runtime.exported import ExportedPolicy
+
+        if precision != "auto":
+            raise InputError(f"{source} is an export, whose precision was fixed when it was made. Leave that out.")
+        return ExportedPolicy(folder, device)
+    from mobile_vla.models.checkpoint import load_checkpoint
+    from mobile_vla.models.compute import Compute
+
+    return load_checkpoint(folder, Compute.choose(device, precision))
+
+
+def checkpoint_folder(source: str | Path) -> Path:
+    """The checkpoint behind a policy's name, for work that needs its weights."""
+    if _is_url(source) or is_export(source):
+        raise CheckpointError(f"{source} is a server or an export. Give the checkpoint that it came from.")
+    from mobile_vla.models.checkpoint import find_checkpoint
+
+    return find_checkpoint(_folder(source))
+
+
+def is_export(source: str | Path) -> bool:
+    return not _is_url(source) and (_folder(source) / _EXPORT_MANIFEST).is_file()
+
+
+def _is_url(source: str | Path) -> bool:
+    return isinstance(source, str) and source.startswith(("http://", "https://"))
+
+
+def _folder(source: str | Path) -> Path:
     shipped = {folder.name: folder for folder in SHIPPED.glob("*")}
     folder = shipped.get(source, Path(source)) if isinstance(source, str) else source
     if not folder.exists():
@@ -21,7 +53,4 @@ def load_policy(source: str | Path, device: str = "auto", precision: str = "auto
             f"{source} is neither a folder nor a shipped policy ({', '.join(shipped)}). "
             "Give the folder that `mobile-vla train --out` wrote, or a URL that starts with http://."
         )
-    from mobile_vla.models.checkpoint import load_checkpoint
-    from mobile_vla.models.compute import Compute
-
-    return load_checkpoint(folder, Compute.choose(device, precision))
+    return folder

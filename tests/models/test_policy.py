@@ -5,6 +5,7 @@ import torch
 from mobile_vla import load_policy, read_episodes
 from mobile_vla.core.errors import InputError
 from mobile_vla.models.policy import TrainedPolicy
+from mobile_vla.runtime.stepping import twists_of
 from mobile_vla.training.batches import ActionSamples
 from mobile_vla.training.cache import FeatureCache
 from mobile_vla.training.corpus import Corpus, Stretch
@@ -32,7 +33,9 @@ def assert_stepping_equals_training(config, compute, folder):
                 samples.batch(range(len(samples)), np.random.default_rng(0))
             )
         arrived = (trained.arrival > 0).numpy()
-        expected = np.array([[step.twist for step in network.head.plan(chunk)] for chunk in trained.chunks])
+        expected = np.array(
+            [twists_of(chunk, policy.spec.action_space) for chunk in network.head.finish(trained.chunks).numpy()]
+        )
         expected[arrived] = 0
         assert [decision.done for decision in decisions] == arrived.tolist()
         assert np.ptp(expected, axis=0).max() > 1e-3

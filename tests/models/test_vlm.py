@@ -52,7 +52,10 @@ def test_kosmos2_agrees_with_transformers_processor_and_model(towers, fp32, prom
 
 
 def test_smolvlm_agrees_with_transformers_model(towers, fp32):
-    encoder, frame = encoder_of(towers, fp32, "smolvlm"), np.pad(FRAME, ((2, 2), (2, 2), (0, 0)))
+    encoder, frame = (
+        encoder_of(towers, fp32, "smolvlm", "model.encoder={projector: frozen, chat: true}"),
+        np.pad(FRAME, ((2, 2), (2, 2), (0, 0))),
+    )
     ours = encoder.read(["go left"])[0]
     ids = ours[ours != PADDING][:-1].masked_fill(ours[ours != PADDING][:-1] == IMAGE, 119)
     ids[-1] = 50

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mobile_vla.cli import data, demo, drive, evaluate, serve, simulate, train, trials
+from mobile_vla.cli import bench, data, demo, drive, evaluate, export, gait, serve, shrink, simulate, train, trials
 from mobile_vla.core.errors import MobileVLAError
 
 app = typer.Typer(
@@ -18,10 +18,15 @@ app.command()(demo.demo)
 app.add_typer(data.app, name="data")
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
+app.command()(export.export)
+app.command()(bench.bench)
+app.command()(shrink.distil)
+app.command()(shrink.prune)
 app.command()(serve.serve)
 app.command()(drive.drive)
 app.command()(simulate.simulate)
 app.add_typer(trials.app, name="trials")
+app.add_typer(gait.app, name="gait")
 
 
 def main() -> None:

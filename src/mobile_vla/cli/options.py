@@ -25,6 +25,11 @@ Kinds = Annotated[str | None, typer.Option(help="Only these kinds of object, as 
 Snap = Annotated[bool, typer.Option("--snap", help="Round each axis to zero or to its limit.")]
 ReuseChunk = Annotated[bool, typer.Option("--reuse-chunk", help="Drive each chunk to its end before the next.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+RunOut = Annotated[Path, typer.Option(help="A new folder for the run.")]
+Changes = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting, as in model.window=8. Repeatable.")
+]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")]
 Report = Annotated[Path | None, typer.Option(help="Write a self-contained HTML page to this new file.")]
 
 

@@ -6,9 +6,12 @@ import typer
 
 if TYPE_CHECKING:
     from mobile_vla.data.audit.inspection import Audit
+    from mobile_vla.evaluation.benchmark import Benchmark, Standing
     from mobile_vla.evaluation.closed_loop import SuiteSummary
     from mobile_vla.evaluation.offline import OfflineSummary
+    from mobile_vla.evaluation.timing import Latency
     from mobile_vla.evaluation.trials import TrialsSummary
+    from mobile_vla.locomotion.trials import GaitSummary
 
 _NAMES_SHOWN = 3
 
@@ -76,3 +79,56 @@ def print_audit(audit: "Audit") -> None:
             typer.echo("  " + ", ".join(finding.episodes[:_NAMES_SHOWN]) + (f", and {more} more" if more > 0 else ""))
     if not audit.findings:
         typer.echo("No findings.")
+
+
+def print_gait(summary: "GaitSummary") -> None:
+    sight = "with the height map" if summary.seeing else "blind"
+    typer.echo(f"A gait trained for {summary.training_steps:,} steps, {sight}, seed {summary.seed}")
+    rows = [
+        [
+            each.terrain,
+            f"{each.speed_error:.3f}",
+            f"{each.yaw_error:.3f}",
+            f"{each.falls} of {each.runs}",
+            str(each.collisions),
+            f"{each.metres:.0f}",
+            f"{each.mishaps_per_metre:.3f}",
+            f"{each.stumbles_per_metre:.2f}",
+        ]
+        for each in summary.terrains
+    ]
+    headers = ["", "error m/s", "error rad/s", "falls", "collisions", "metres", "both a metre", "stumbles a metre"]
+    _print_table(headers, rows)
+
+
+def print_benchmark(result: "Benchmark") -> None:
+    def pair(latency: "Latency") -> str:
+        return f"{latency.median_ms:.2f} / {latency.p99_ms:.2f}"
+
+    def describe(each: "Standing") -> dict[str, str]:
+        lines = {"runs on": each.device, "precision": each.precision, "step, ms (median / 99%)": pair(each.step)}
+        lines |= {f"- {name}": pair(latency) for name, latency in each.stages.items()}
+        lines |= {
+            "first and last 100 steps, ms": f"{each.early.median_ms:.2f}, {each.late.median_ms:.2f}",
+            "new instruction, ms": f"{each.instruction_ms:.0f}",
+            "load, s": f"{each.load_s:.1f}",
+            "peak memory, MB": f"{each.peak_memory_mb:.0f}",
+            f"growth in {each.steps:,} steps, MB": f"{each.memory_growth_mb:.1f}",
+            "GFLOP a step": f"{each.step_gflop:.2f}",
+            "share of the matrix rate": f"{each.share_of_matrix_rate:.0%}" if each.share_of_matrix_rate else "",
+        }
+        if each.times_stock_frame and each.times_stock_window:
+            lines["times as fast as a stock frame"] = f"{each.times_stock_frame:.1f}"
+            lines["times as fast as a stock window"] = f"{each.times_stock_window:.0f}"
+        return lines
+
+    columns = [describe(each) for each in result.policies]
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    _print_table(["", *(each.policy for each in result.policies)], rows)
+    if rates := [f"{rate:.0f} in {precision}" for precision, rate in result.matrix_gflops.items()]:
+        typer.echo(f"The matrix rate of {result.cores} cores, in GFLOP/s: {', '.join(rates)}.")
+    if stock := result.stock:
+        typer.echo(
+            f"Stock Kosmos-2 in fp32 on the CPU: {stock.frame_ms:.0f} ms for a frame, "
+            f"{stock.window_ms:.0f} ms for a window of 12, {stock.peak_memory_mb:.0f} MB."
+        )

@@ -1,12 +1,16 @@
 """`mobile-vla train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mobile_vla.cli.options import Device, Precision, Reading, reads_recordings
+from mobile_vla.cli.options import Changes, Device, Precision, Reading, Resume, RunOut, reads_recordings
 from mobile_vla.core.errors import InputError
+
+if TYPE_CHECKING:
+    from mobile_vla.data.reading import Recordings
+    from mobile_vla.training.config import TrainConfig
 
 
 @reads_recordings
@@ -18,13 +22,10 @@ def train(
             metavar="PRESET|CONFIG", help="grounded, smolvlm, kosmos2-regression, kosmos2-classes, or a file."
         ),
     ],
-    out: Annotated[Path, typer.Option(help="A new folder for the run.")],
+    out: RunOut,
     data: Annotated[list[Path] | None, typer.Option(help="Recordings in any supported format. Repeatable.")] = None,
-    changes: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="A setting, as in model.window=8. Repeatable."),
-    ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    changes: Changes = None,
+    resume: Resume = False,
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:
@@ -44,8 +45,12 @@ def train(
         config = load_config(preset, changes or ())
     if not data:
         raise InputError("There are no recordings to train on. Give --data.")
-    recordings = reading.open(data)
+    run_training(config, reading.open(data), out, resume, device, precision)
 
+
+def run_training(
+    config: "TrainConfig", recordings: "Recordings", out: Path, resume: bool, device: str, precision: str
+) -> None:
     from mobile_vla.models.compute import Compute
     from mobile_vla.training import trainer
 

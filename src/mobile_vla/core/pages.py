@@ -25,10 +25,10 @@ def picture_url(picture: PIL.Image.Image) -> str:
     return data_url(buffer.getvalue())
 
 
-def animation(frames: Sequence[PIL.Image.Image], file_format: str = "WEBP") -> bytes:
-    """At twice the speed of the shipped policies, with a pause on the last frame."""
+def animation(frames: Sequence[PIL.Image.Image], file_format: str = "WEBP", frame_s: float = 0.2) -> bytes:
+    """By default at twice the speed of the shipped policies. There is a pause on the last frame."""
     buffer = io.BytesIO()
-    durations_ms = [200] * (len(frames) - 1) + [1500]
+    durations_ms = [round(1000 * frame_s)] * (len(frames) - 1) + [1500]
     frames[0].save(
         buffer,
         file_format,

@@ -16,10 +16,13 @@ on_worker_start: list[Callable[[], None]] = []
 """A library with threads of its own adds a function here that keeps it to one in each worker."""
 
 
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def worker_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # More threads than cores, since each spends part of its time waiting for the lock or for the renderer.
-    return min(cores + 2, _MOST_WORKERS)
+    return min(core_count() + 2, _MOST_WORKERS)
 
 
 def _start_worker() -> None:

@@ -25,6 +25,10 @@ class Backbone(nn.Module):
     image_tokens: int
     tokens_are_a_grid: bool
     """Whether the image tokens are cells of the picture, row by row."""
+    tower_width: int
+    patches_per_side: int
+    """In the square that one token of a grid stands for."""
+    first_position = 0
     mean: tuple[float, ...]
     std: tuple[float, ...]
 
@@ -36,7 +40,7 @@ class Backbone(nn.Module):
         """To (frames, image_tokens, width)."""
         raise NotImplementedError
 
-    def around_image(self, prompt: str, prompt_first: bool) -> tuple[str, str]:
+    def around_image(self, prompt: str, config: VlmConfig) -> tuple[str, str]:
         """The text before the image tokens, and the text between them and the action token."""
         raise NotImplementedError
 
@@ -53,6 +57,7 @@ class _Kosmos2(Backbone):
             model.text_model.model,
         )
         self.width, self.image_tokens = model.config.text_config.embed_dim, model.config.latent_query_num
+        self.first_position = self.decoder.embed_positions.padding_idx + 1
         _keep_first(model.vision_model.model.encoder.layers, config.tower_layers)
         if config.image_size != (native := model.config.vision_config.image_size):
             raise InputError(f"{config.backbone.name} takes pictures of {native} pixels. Set image_size to that.")
@@ -64,8 +69,10 @@ class _Kosmos2(Backbone):
     def project(self, patches: Tensor) -> Tensor:
         return self.projector(patches)[0]
 
-    def around_image(self, prompt: str, prompt_first: bool) -> tuple[str, str]:
-        return (f"<s>{prompt} <image>", "</image>") if prompt_first else ("<s><image>", f"</image> {prompt}")
+    def around_image(self, prompt: str, config: VlmConfig) -> tuple[str, str]:
+        if config.instruction_first:
+            return f"<s>{prompt} <image>", "</image>"
+        return "<s><image>", f"</image> {prompt}"
 
 
 class _SmolVlm(Backbone):
@@ -77,6 +84,7 @@ class _SmolVlm(Backbone):
         self.tower, self.projector, self.decoder = model.vision_model, model.connector, model.text_model
         cell = model.config.vision_config.patch_size * model.config.scale_factor
         self.width, self.image_tokens = model.config.text_config.hidden_size, (config.image_size // cell) ** 2
+        self.tower_width, self.patches_per_side = model.config.vision_config.hidden_size, model.config.scale_factor
         _keep_first(model.vision_model.encoder.layers, config.tower_layers)
         if config.image_size % cell:
             raise InputError(f"{config.backbone.name} needs an image_size that is a multiple of {cell}.")
@@ -87,8 +95,10 @@ class _SmolVlm(Backbone):
     def project(self, patches: Tensor) -> Tensor:
         return self.projector(patches)
 
-    def around_image(self, prompt: str, prompt_first: bool) -> tuple[str, str]:
-        before, after = (f" {prompt}", "") if prompt_first else ("", prompt)
+    def around_image(self, prompt: str, config: VlmConfig) -> tuple[str, str]:
+        before, after = (f" {prompt}", "") if config.instruction_first else ("", prompt)
+        if not config.chat:
+            return f"<|im_start|>{before}", after
         return (
             f"<|im_start|>User:{before}<fake_token_around_image><global-img>",
             f"<fake_token_around_image>{after}<end_of_utterance>\nAssistant:",
@@ -107,6 +117,8 @@ def load_backbone(config: VlmConfig, compute: Compute) -> Backbone:
             layer.support_avx512bf16_for_cpu = False
     backbone = family(model.requires_grad_(False), config)
     _keep_first(backbone.decoder.layers, config.decoder_layers)
+    # Over so few tokens the plain kernel is no slower, it learns faster on a CPU, and it shows its weights.
+    backbone.decoder.set_attn_implementation("eager")
     if config.gradient_checkpointing:
         # The re-entrant kind passes no gradient to LoRA when a layer's input needs none.
         model.activation_checkpointing_enable({"use_reentrant": False})

@@ -1,13 +1,14 @@
 """A checkpoint: a folder with `policy.json` and the trained weights. docs/formats.md describes it."""
 
-import json
 from pathlib import Path
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
+from torch import Tensor
 
 from mobile_vla.core.errors import CheckpointError
 from mobile_vla.core.files import staged
+from mobile_vla.core.manifests import Versioned
 from mobile_vla.core.policy import PolicySpec
 from mobile_vla.core.settings import Settings
 from mobile_vla.models.compute import Compute, advice_on_memory
@@ -15,7 +16,6 @@ from mobile_vla.models.config import ModelConfig
 from mobile_vla.models.network import Network
 from mobile_vla.models.policy import TrainedPolicy
 
-VERSION = 1
 MANIFEST = "policy.json"
 WEIGHTS = "weights.safetensors"
 RUN_CHECKPOINTS = "checkpoints"
@@ -29,8 +29,8 @@ class Standing(Settings):
     validation_loss: float
 
 
-class Manifest(Settings):
-    format_version: int = VERSION
+class Manifest(Versioned):
+    format_version: int = 1
     spec: PolicySpec
     model: ModelConfig
     standing: Standing
@@ -39,23 +39,12 @@ class Manifest(Settings):
 def save_checkpoint(network: Network, spec: PolicySpec, standing: Standing, folder: Path) -> None:
     with staged(folder) as partial:
         partial.mkdir()
-        manifest = Manifest(spec=spec, model=network.config, standing=standing)
-        (partial / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        Manifest(spec=spec, model=network.config, standing=standing).write(partial / MANIFEST)
         (partial / WEIGHTS).write_bytes(save({k: v.contiguous() for k, v in network.trained_weights().items()}))
 
 
 def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST
-    try:
-        values = json.loads(path.read_bytes())
-        version = int(values["format_version"])
-    except (ValueError, KeyError, TypeError) as error:
-        raise CheckpointError(f"{path} is damaged ({error}). Copy the checkpoint again.") from error
-    if version > VERSION:
-        raise CheckpointError(
-            f"{path} has format version {version}, and this mobile-vla reads up to {VERSION}. Upgrade mobile-vla."
-        )
-    return Manifest.parse(values, path)
+    return Manifest.read(folder / MANIFEST)
 
 
 def ranked_checkpoints(run: Path) -> list[Path]:
@@ -74,10 +63,17 @@ def find_checkpoint(folder: Path) -> Path:
     )
 
 
+def read_weights(folder: Path) -> dict[str, Tensor]:
+    try:
+        return load_file(folder / WEIGHTS)
+    except (SafetensorError, FileNotFoundError) as error:
+        raise CheckpointError(f"{folder / WEIGHTS} cannot be loaded ({error}). Copy the checkpoint again.") from error
+
+
 def load_weights(network: Network, folder: Path) -> None:
     try:
-        network.load_trained_weights(load_file(folder / WEIGHTS))
-    except (SafetensorError, FileNotFoundError, ValueError) as error:
+        network.load_trained_weights(read_weights(folder))
+    except ValueError as error:
         raise CheckpointError(f"{folder / WEIGHTS} cannot be loaded ({error}). Copy the checkpoint again.") from error
 
 

@@ -29,6 +29,10 @@ class Compute:
         native = torch.bfloat16 if _has_bf16(place) else torch.float32
         return Compute(place, choose("precision", precision, _DTYPES) or native)
 
+    @property
+    def precision(self) -> str:
+        return next(name for name, dtype in _DTYPES.items() if dtype == self.dtype)
+
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
 

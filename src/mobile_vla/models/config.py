@@ -50,11 +50,14 @@ class VlmConfig(Settings):
     decoder_layers: PositiveInt | None = None
     """Keep only the first so many."""
     tower: Literal["frozen", "lora"] = "lora"
-    projector: Literal["frozen", "lora", "full"] = "lora"
+    projector: Literal["frozen", "lora", "full", "maps"] = "lora"
+    """`maps` is a new one that masks teach. Without masks, training falls back to `lora`."""
     decoder: Literal["frozen", "lora"] = "lora"
     lora: LoraConfig = LoraConfig()
     prompt: str = Field(default="<grounding>An image of a robot {instruction}", pattern=r"\{instruction\}")
     instruction_first: bool = False
+    chat: bool = True
+    """Whether a chat model's markers of turns go round the prompt. Without them each frame has fewer tokens."""
     instruction_override: str | None = None
     resampler_tokens: PositiveInt | None = None
     grounding_map: bool = True

@@ -4,6 +4,8 @@ The work is cut in three so that training can cache whatever is frozen:
 
     see(frames) -> survey(seen) -+
                 read(sentences) -+-> forward(surveyed, text)
+
+Driving has one instruction for many frames, so it calls `bind` once, and then `follow` in place of `forward`.
 """
 
 from collections.abc import Sequence
@@ -13,7 +15,11 @@ import torch
 from torch import Tensor, nn
 
 from mobile_vla.core.policy import Attention
+from mobile_vla.core.wording import Wording
 from mobile_vla.models.config import Part
+
+
+SIDES = (None, "left", "right")
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,8 @@ class Encoded:
     """(frames, feature_size)"""
     grounding: Tensor | None
     """(frames, rows, columns) in [0, 1]: where the named thing is."""
+    side: Tensor | None = None
+    """(frames, SIDES) logits of the side that the instruction names. They only teach the feature to carry it."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,7 @@ class GroundingTargets:
     """(frames, ids, sentences, 2): 1 where that id is a thing with the colour, and the kind, that is named,
     0 where it is not, and -1 where the answer is not to be taught."""
     sides: Tensor
-    """(sentences,): 0 where no side is named, 1 for left and 2 for right."""
+    """(sentences,): indices into SIDES."""
 
     def shares(self, grid: int) -> Tensor:
         """(frames, ids, grid, grid): how much of each cell each id fills."""
@@ -50,6 +58,9 @@ class GroundingTargets:
 class Encoder(nn.Module):
     image_size: int
     feature_size: int
+    wording: Wording
+    grounded_parts: frozenset[Part]
+    """What `grounding_loss` teaches."""
 
     def see(self, frames: Tensor) -> Tensor:
         """Frozen. uint8 (frames, size, size, 3) to features."""
@@ -66,6 +77,17 @@ class Encoder(nn.Module):
     def forward(self, surveyed: Tensor, text: Tensor) -> Encoded:
         """Row by row: each frame with its own sentence."""
         raise NotImplementedError
+
+    def bind(self, ids: Tensor) -> tuple[Tensor, ...]:
+        """All the work that depends only on one instruction. `ids` is (1, tokens), from `wording`."""
+        raise NotImplementedError
+
+    def follow(self, surveyed: Tensor, *bound: Tensor) -> Encoded:
+        """What `forward` gives for one frame and the bound instruction."""
+        raise NotImplementedError
+
+    def settle(self) -> None:
+        """Folds together what only training needed apart. It can no longer learn, or be saved."""
 
     def parts(self) -> dict[Part, list[nn.Parameter]]:
         """Every weight that can learn. A checkpoint holds these and no others."""

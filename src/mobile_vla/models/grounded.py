@@ -15,12 +15,10 @@ from mobile_vla.core.episode import BARRIER, FIRST_THING, FLOOR
 from mobile_vla.models.compute import Compute
 from mobile_vla.models.config import GroundedConfig, Part
 from mobile_vla.models.encoder import Encoded, Encoder, GroundingTargets
+from mobile_vla.models.maps import SURFACES, TRAITS, context_block, map_loss, unpack
 from mobile_vla.models.towers import COLOUR_CHANNELS, TextTower, load_image_tower
 
 _KEY = 16
-_TRAITS = 2
-_SURFACES = FIRST_THING + 1
-"""Floor, background, barrier and thing, told apart on a grid twice as fine as the patches."""
 _CUES = 4
 _MAPS = 5
 _GLANCE_GRID = 7
@@ -32,19 +30,10 @@ class _Surveyor(nn.Module):
     def __init__(self, tower_width: int, width: int) -> None:
         super().__init__()
         self.narrow = nn.Sequential(nn.Conv2d(tower_width, width, 1), nn.ReLU(), nn.Dropout2d(0.1))
-        self.blocks = nn.ModuleList(
-            nn.Sequential(
-                nn.GroupNorm(1, width),
-                nn.Conv2d(width, width, 3, padding=1),
-                nn.ReLU(),
-                nn.Dropout2d(0.1),
-                nn.Conv2d(width, width, 1),
-            )
-            for _ in range(2)
-        )
+        self.blocks = nn.ModuleList(context_block(width) for _ in range(2))
         self.kind = nn.Conv2d(width, _KEY, 1)
         self.tint = nn.Sequential(nn.Conv2d(width + COLOUR_CHANNELS, width, 1), nn.ReLU())
-        self.surfaces_and_colour = nn.Conv2d(2 * width, 4 * _SURFACES + _KEY, 1)
+        self.surfaces_and_colour = nn.Conv2d(2 * width, 4 * SURFACES + _KEY, 1)
 
     def forward(self, seen: Tensor) -> Tensor:
         patches, colours = (part.permute(0, 3, 1, 2) for part in seen.tensor_split([-COLOUR_CHANNELS], dim=3))
@@ -56,21 +45,24 @@ class _Surveyor(nn.Module):
 
 
 class GroundedEncoder(Encoder):
+    grounded_parts = frozenset(["survey", "language"])
+
     def __init__(self, config: GroundedConfig, compute: Compute) -> None:
         super().__init__()
         self.image_size, self.feature_size, self._compute = config.image.size, config.feature_size, compute
         self.image_tower = load_image_tower(config.image, compute.dtype)
         self.text_tower = TextTower(config.text, compute.dtype)
+        self.wording = self.text_tower.wording
         self.surveyor = _Surveyor(self.image_tower.width, config.width)
         self.reader = nn.Sequential(
             nn.Dropout(0.2),
             nn.Linear(self.text_tower.width, 256),
             nn.GELU(),
-            nn.Linear(256, _TRAITS * (_KEY + 1) + _CUES),
+            nn.Linear(256, TRAITS * (_KEY + 1) + _CUES),
         )
         cells = 2 * self.image_tower.grid
         self.summary = nn.Sequential(nn.Dropout(0.1), nn.Linear(_MAPS * 3 * cells, 128), nn.GELU())
-        self.glance = nn.Linear(_GLANCE_GRID**2 * (4 * _SURFACES + _TRAITS * _KEY), 128) if config.glance else None
+        self.glance = nn.Linear(_GLANCE_GRID**2 * (4 * SURFACES + TRAITS * _KEY), 128) if config.glance else None
         self.blend = nn.Sequential(
             nn.Linear(128 + 8 + _CUES, 192), nn.GELU(), nn.Linear(192, config.feature_size), nn.GELU()
         )
@@ -97,8 +89,14 @@ class GroundedEncoder(Encoder):
             return self.surveyor(seen.to(self._compute.dtype)).float()
 
     def forward(self, surveyed: Tensor, text: Tensor) -> Encoded:
-        surface_logits, keys = _unpack(surveyed.float())
-        queries, cues = self._ask(text)
+        return self.follow(surveyed, *self._ask(text))
+
+    def bind(self, ids: Tensor) -> tuple[Tensor, ...]:
+        return self._ask(self.text_tower.embed(ids, torch.ones_like(ids)))
+
+    def follow(self, surveyed: Tensor, *bound: Tensor) -> Encoded:
+        queries, cues = bound
+        surface_logits, keys = unpack(surveyed.float())
         traits = torch.einsum("nyxtk,ntk->ntyx", keys, queries).sigmoid()
         colour, kind = functional.interpolate(traits, scale_factor=2).unbind(1)
         surfaces = surface_logits.softmax(dim=1)
@@ -111,40 +109,13 @@ class GroundedEncoder(Encoder):
         return Encoded(self.blend(torch.cat([summary, _blob(target), 2 * cues.softmax(dim=1)], dim=1)), target)
 
     def grounding_loss(self, surveyed: Tensor, text: Tensor, targets: GroundingTargets) -> Tensor:
-        surface_logits, keys = _unpack(surveyed.float())
         queries, cues = self._ask(text)
-        shares = targets.shares(surface_logits.shape[-1])
-
-        surfaces = torch.cat([shares[:, :FIRST_THING], shares[:, FIRST_THING:].sum(1, keepdim=True)], dim=1)
-        emphasis = surfaces.new_tensor([1.0, 1.0, 2.0, 6.0])
-        surface_loss = functional.cross_entropy(surface_logits, surfaces, weight=emphasis)
-
-        # Traits are judged only on things, and a small, far thing counts for more than its few patches.
-        things = functional.avg_pool2d(shares[:, FIRST_THING:], 2).flatten(2)
-        things = things / things.sum(dim=2, keepdim=True).clamp(min=0.05) ** 0.75
-        frame, patch = things.sum(dim=1).nonzero(as_tuple=True)
-        mix = things[frame, :, patch]
-        matches = targets.matches[frame, FIRST_THING:]
-        weight = torch.einsum("pi,pist->pst", mix, (matches >= 0).float())
-        wanted = torch.einsum("pi,pist->pst", mix, (matches > 0).float()) / weight.clamp(min=1e-6)
-        logits = torch.einsum("ptk,stk->pst", keys.flatten(1, 2)[frame, patch], queries)
-        errors = functional.binary_cross_entropy_with_logits(
-            logits, wanted, pos_weight=logits.new_tensor(2.0), reduction="none"
-        )
-        trait_loss = (errors * weight).sum() / weight.sum().clamp(min=1e-3)
-        return surface_loss + 6 * trait_loss + 0.5 * functional.cross_entropy(cues, targets.sides)
+        return map_loss(surveyed, queries, targets) + 0.5 * functional.cross_entropy(cues, targets.sides)
 
     def _ask(self, text: Tensor) -> tuple[Tensor, Tensor]:
         """A query for each trait, and logits for a few cues that say how to go, such as on which side."""
-        queries, cues = self.reader(text).split([_TRAITS * (_KEY + 1), _CUES], dim=1)
-        return queries.unflatten(1, (_TRAITS, _KEY + 1)), cues
-
-
-def _unpack(surveyed: Tensor) -> tuple[Tensor, Tensor]:
-    """Surface logits (frames, surfaces, 2 grid, 2 grid), and keys (frames, grid, grid, traits, key + 1)."""
-    surfaces, keys = surveyed.split([4 * _SURFACES, _TRAITS * _KEY], dim=3)
-    keys = functional.pad(keys.unflatten(3, (_TRAITS, _KEY)), (0, 1), value=1.0)
-    return functional.pixel_shuffle(surfaces.permute(0, 3, 1, 2).contiguous(), 2), keys
+        queries, cues = self.reader(text).split([TRAITS * (_KEY + 1), _CUES], dim=1)
+        return queries.unflatten(1, (TRAITS, _KEY + 1)), cues
 
 
 def _profiles(maps: Tensor) -> Tensor:

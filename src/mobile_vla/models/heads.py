@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mobile_vla.core.actions import ActionSpace, ActionTable, ContinuousSpace
-from mobile_vla.core.motion import STOP, Twist
+from mobile_vla.core.motion import STOP
 from mobile_vla.models.config import HeadConfig
 
 
@@ -20,13 +20,6 @@ class Prediction:
     """(batch, chunk, outputs)"""
     arrival: Tensor
     """(batch,) logits"""
-
-
-@dataclass(frozen=True)
-class PlannedStep:
-    twist: Twist
-    label: str | None = None
-    confidence: float | None = None
 
 
 class Head(nn.Module):
@@ -52,28 +45,30 @@ class Head(nn.Module):
         """The loss of each step: (batch, chunk)."""
         raise NotImplementedError
 
-    def plan(self, chunk: Tensor) -> list[PlannedStep]:
-        """One (chunk, outputs) prediction, in the units that it was taught."""
+    def finish(self, chunks: Tensor) -> Tensor:
+        """As `Verdict.chunk` holds them."""
         raise NotImplementedError
 
 
 class RegressionHead(Head):
+    used: Tensor
+
     def __init__(self, config: HeadConfig, space: ContinuousSpace, state_size: int, chunk: int) -> None:
         super().__init__(config, state_size, chunk, len(STOP))
         self._config, self._space = config, space
+        self.register_buffer("used", torch.tensor(space.limits).sign(), persistent=False)
 
     def targets(self, actions: NDArray[np.float32]) -> NDArray[np.float32]:
         return self._space.normalise(actions)
 
     def errors(self, chunks: Tensor, targets: Tensor) -> Tensor:
         values = chunks.tanh() if self._config.tanh else chunks
-        # Going past a limit is no error where the target is that limit, because `plan` clips.
+        # Going past a limit is no error where the target is that limit, because `finish` clips.
         values = torch.where((targets.abs() >= 1) & (values * targets > 1), targets, values)
         return functional.smooth_l1_loss(values, targets, beta=self._config.huber_delta, reduction="none").sum(dim=2)
 
-    def plan(self, chunk: Tensor) -> list[PlannedStep]:
-        values = chunk.tanh() if self._config.tanh else chunk.clamp(-1, 1)
-        return [PlannedStep(self._space.twist(row)) for row in values.cpu().numpy()]
+    def finish(self, chunks: Tensor) -> Tensor:
+        return (chunks.tanh() if self._config.tanh else chunks.clamp(-1, 1)) * self.used
 
 
 class ClassHead(Head):
@@ -90,10 +85,8 @@ class ClassHead(Head):
     def errors(self, chunks: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(chunks.transpose(1, 2), targets, self.weights, reduction="none")
 
-    def plan(self, chunk: Tensor) -> list[PlannedStep]:
-        confidences, indices = chunk.softmax(dim=1).max(dim=1)
-        rows = [self._table.classes[index] for index in indices.tolist()]
-        return [PlannedStep(Twist(*row.twist), row.label, p) for row, p in zip(rows, confidences.tolist(), strict=True)]
+    def finish(self, chunks: Tensor) -> Tensor:
+        return chunks.softmax(dim=2)
 
 
 def build_head(config: HeadConfig, space: ActionSpace, state_size: int, chunk: int) -> Head:

@@ -33,3 +33,7 @@ def pinned(source: P) -> P:
     fetch(transformers.AutoConfig, source)
     snapshot = Path(transformers.utils.cached_file(source.name, "config.json", revision=source.revision)).parent
     return source.model_copy(update={"revision": snapshot.name})
+
+
+def decoder_depth(source: Pretrained) -> int:
+    return fetch(transformers.AutoConfig, source).text_config.num_hidden_layers

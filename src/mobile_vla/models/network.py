@@ -33,13 +33,18 @@ class Network(nn.Module):
         self.to(compute.device).eval()
 
     def see(self, images: Sequence[Image]) -> Tensor:
-        """Frames of any size to frozen features. Training and driving prepare their frames here and nowhere else."""
+        """Frames of any size to frozen features. They are prepared as a session prepares its own."""
         frames = np.stack([squash(image, (self.encoder.image_size,) * 2) for image in images])
         return self.encoder.see(torch.from_numpy(frames).to(self.compute.device))
 
     def forward(self, windows: Tensor) -> Prediction:
         """(batch, window, feature) to a prediction at each window's last frame."""
         return self.head(self.memory(windows))
+
+    def verdict(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """What `Verdict` holds, for each window."""
+        prediction = self(windows)
+        return self.head.finish(prediction.chunks), prediction.arrival.sigmoid()
 
     def parts(self) -> dict[Part, list[nn.Parameter]]:
         parts = self.encoder.parts()

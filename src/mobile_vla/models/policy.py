@@ -3,24 +3,49 @@
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
 
-from mobile_vla.core.errors import CheckpointError
 from mobile_vla.core.images import Image
-from mobile_vla.core.motion import STOP
-from mobile_vla.core.policy import Attention, Context, Decision, PolicySpec, clean_instruction, means_stop
-from mobile_vla.data.windows import history
+from mobile_vla.core.policy import Attention, PolicySpec, clean_instruction
 from mobile_vla.models.network import Network
+from mobile_vla.runtime.stepping import Array, StagedPolicy, Verdict
 
 
-class TrainedPolicy:
+class TrainedPolicy(StagedPolicy):
     def __init__(self, network: Network, spec: PolicySpec) -> None:
-        self.network, self.spec = network.eval(), spec
-        self.device = str(network.compute.device)
+        self.network, self.spec, self.window = network.eval(), spec, network.config.window
+        self.device, self.precision = str(network.compute.device), network.compute.precision
+
+    def step_flops(self) -> int:
+        """torch counts no fused attention or LSTM on a CPU, so it is kept to their plain forms."""
+        session = self.start("go to the red box")
+        with (
+            sdpa_kernel(SDPBackend.MATH),
+            torch.backends.mkldnn.flags(False),
+            FlopCounterMode(display=False) as counter,
+        ):
+            session.step(np.zeros((*self.spec.image_size, 3), np.uint8))
+        return counter.get_total_flops()
 
     @torch.inference_mode()
-    def start(self, instruction: str) -> "TrainedSession":
-        instruction = clean_instruction(instruction)
-        return TrainedSession(self, self.network.encoder.read([instruction]), stopped=means_stop(instruction))
+    def bind(self, instruction: str) -> tuple[Tensor, ...]:
+        encoder = self.network.encoder
+        return encoder.bind(torch.tensor([encoder.wording.ids(instruction)], device=self.device))
+
+    @torch.inference_mode()
+    def see(self, frame: Image) -> Tensor:
+        return self.network.encoder.see(torch.tensor(frame[None], device=self.device))
+
+    @torch.inference_mode()
+    def follow(self, seen: Tensor, bound: tuple[Tensor, ...]) -> tuple[Array, Array | None]:
+        encoded = self.network.encoder.follow(self.network.encoder.survey(seen), *bound)
+        return _array(encoded.feature[0]), None if encoded.grounding is None else _array(encoded.grounding[0])
+
+    @torch.inference_mode()
+    def decide(self, features: Array) -> Verdict:
+        chunk, arrival = self.network.verdict(torch.from_numpy(features[None]).to(self.device))
+        return Verdict(_array(chunk[0]), float(arrival[0]))
 
     @torch.inference_mode()
     def attention(self, rgb: Image, instruction: str) -> Attention | None:
@@ -30,42 +55,5 @@ class TrainedPolicy:
         )
 
 
-class TrainedSession:
-    """Keeps the last window of features, so each frame is encoded once."""
-
-    def __init__(self, policy: TrainedPolicy, text: Tensor, stopped: bool) -> None:
-        """No demonstration teaches "stop", so a session that is `stopped` does not ask the network whether to."""
-        self._stopped = stopped
-        self._network, self._spec, self._text = policy.network, policy.spec, text
-        self._features: list[Tensor] = []
-
-    def step(self, rgb: Image, context: Context | None = None) -> Decision:
-        return self.decide(self.perceive(rgb)[1])
-
-    @torch.inference_mode()
-    def perceive(self, rgb: Image) -> tuple[Tensor, Tensor]:
-        """The frame as `Encoder.see` gives it, and as `Encoder.survey` does."""
-        seen = self._network.see([rgb])
-        return seen, self._network.encoder.survey(seen)
-
-    @torch.inference_mode()
-    def decide(self, surveyed: Tensor) -> Decision:
-        network, window = self._network, self._network.config.window
-        encoded = network.encoder(surveyed, self._text)
-        features = [*self._features, encoded.feature[0]][-window:]
-        prediction = network(torch.stack(features)[history(np.array([len(features) - 1]), window)])
-        if not (prediction.chunks.isfinite().all() and prediction.arrival.isfinite().all()):
-            raise CheckpointError("The policy's output is NaN. Its weights are damaged: train it again.")
-        self._features = features
-        plan = network.head.plan(prediction.chunks[0])
-        done = self._stopped or bool(prediction.arrival[0] > 0)
-        overruled = done and plan[0].label is not None and plan[0].twist != STOP
-        return Decision(
-            twist=STOP if done else plan[0].twist,
-            duration=self._spec.control_period_s,
-            done=done,
-            label="stop" if overruled else plan[0].label,
-            confidence=float(prediction.arrival[0].sigmoid()) if overruled else plan[0].confidence,
-            chunk=tuple(STOP if done else step.twist for step in plan),
-            grounding=None if encoded.grounding is None else encoded.grounding[0].float().cpu().numpy(),
-        )
+def _array(values: Tensor) -> Array:
+    return values.float().cpu().numpy()

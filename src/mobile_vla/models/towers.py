@@ -1,7 +1,6 @@
 """The grounded encoder's frozen towers: patches from a picture, and one vector from a sentence."""
 
 import math
-import threading
 from collections.abc import Sequence
 
 import torch
@@ -11,6 +10,7 @@ from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
 from mobile_vla.core.errors import choose
+from mobile_vla.core.wording import Wording, WordingSpec
 from mobile_vla.models.config import ImageTowerConfig, Pretrained
 from mobile_vla.models.hub import fetch
 
@@ -130,17 +130,19 @@ class TextTower(nn.Module):
         super().__init__()
         self.model = fetch(transformers.AutoModel, source, dtype=dtype).requires_grad_(False).eval()
         self.width: int = 2 * self.model.config.hidden_size
-        self._tokenizer = fetch(transformers.AutoTokenizer, source)
-        self._tokenizing = threading.Lock()
+        tokenizer = fetch(transformers.AutoTokenizer, source)
+        most_tokens = min(tokenizer.model_max_length, self.model.config.max_position_embeddings)
+        self.wording = Wording(tokenizer.backend_tokenizer, WordingSpec(special_tokens=True, most_tokens=most_tokens))
 
     def forward(self, sentences: Sequence[str]) -> Tensor:
-        with self._tokenizing:
-            tokens = self._tokenizer(list(sentences), padding=True, truncation=True, return_tensors="pt")
-        tokens = tokens.to(self.model.device)
-        meanings = self.model(**tokens).last_hidden_state.float()
-        words = _normalised(self.model.get_input_embeddings()(tokens["input_ids"]).float())
-        present = tokens["attention_mask"][..., None]
-        return torch.cat([_normalised((each * present).sum(dim=1)) for each in (meanings, words)], dim=1)
+        rows = [torch.tensor(self.wording.ids(sentence), device=self.model.device) for sentence in sentences]
+        ids = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1)
+        return self.embed(ids.clamp(min=0), (ids >= 0).long())
+
+    def embed(self, ids: Tensor, present: Tensor) -> Tensor:
+        meanings = self.model(input_ids=ids, attention_mask=present).last_hidden_state.float()
+        words = _normalised(self.model.get_input_embeddings()(ids).float())
+        return torch.cat([_normalised((each * present[..., None]).sum(dim=1)) for each in (meanings, words)], dim=1)
 
 
 def _normalised(vectors: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from mobile_vla.core.episode import FIRST_THING, MASK_SIZE, Lesson, Traits
 from mobile_vla.data.windows import future, history
-from mobile_vla.models.encoder import GroundingTargets
+from mobile_vla.models.encoder import SIDES, GroundingTargets
 from mobile_vla.models.network import Network
 from mobile_vla.training.cache import ArrayStore
 from mobile_vla.training.corpus import Record, Stretch
@@ -38,6 +38,8 @@ class ActionBatch:
     """(samples,)"""
     target_masks: Tensor
     """(frames, *MASK_SIZE): 1 on the named thing, 0 elsewhere, and -1 all over a frame without a mask."""
+    sides: Tensor
+    """(frames,): an index into SIDES, or -1 where no lesson says."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,7 @@ class ActionSamples:
                     torch.from_numpy(counted),
                     torch.from_numpy(lesson.arrived[ahead[:, 0]]),
                     self._target_masks(stretch.record, lesson, first, stop),
+                    torch.full((stop - first,), SIDES.index(lesson.side) if lesson.target else -1),
                 )
             )
             offset += stop - first
@@ -177,7 +180,7 @@ class GroundingSamples:
             ids.append(self._masks.read(digest, frame, frame + 1))
             for number, thing in enumerate(stretch.record.things or (), FIRST_THING):
                 matches[row, number] = self._matches[thing][named]
-        sides = torch.tensor([(None, "left", "right").index(lesson.side) for lesson in lessons])
+        sides = torch.tensor([SIDES.index(lesson.side) for lesson in lessons])
         text = torch.stack([self._sentences.draw(lesson, rng) for lesson in lessons])
         targets = GroundingTargets(
             *(each.to(self._device) for each in (torch.cat(ids), torch.from_numpy(matches), sides))

@@ -56,11 +56,13 @@ class FeatureCache:
     def store(self, surveyed: bool) -> ArrayStore:
         return self._surveyed if surveyed else self._seen
 
-    @torch.no_grad()
     def add(self, digest: str, episode: Episode, surveyed: bool) -> None:
         if digest not in self.store(surveyed):
-            blocks = self._see(digest, episode)
-            self.store(surveyed).write(digest, map(self._network.encoder.survey, blocks) if surveyed else blocks)
+            self.keep(digest, self._see(digest, episode), surveyed)
+
+    @torch.no_grad()
+    def keep(self, digest: str, seen: Iterable[Tensor], surveyed: bool) -> None:
+        self.store(surveyed).write(digest, map(self._network.encoder.survey, seen) if surveyed else seen)
 
     def _see(self, digest: str, episode: Episode) -> Iterator[Tensor]:
         for start in range(0, len(episode), _BATCH):

@@ -34,19 +34,32 @@ class Corrections(Settings):
     schedule: Schedule = Schedule(epochs=25, min_steps=300, max_steps=4000, batch_size=256, learning_rate=2e-3)
 
 
+class Inheritance(Settings):
+    """Another policy's trained weights, as far as this model has a place for them."""
+
+    policy: str
+    frozen: tuple[Part, ...] = ()
+    """Parts that are taken and learn no more."""
+    anew: tuple[Part, ...] = ()
+    """Parts that are not taken."""
+
+
 class TrainConfig(Settings):
     model: ModelConfig = ModelConfig()
     grounding: Schedule | None = Schedule(epochs=12, min_steps=300, max_steps=9000, batch_size=32, learning_rate=3e-3)
-    """A first phase that learns the maps from masks. Recordings without masks skip it."""
+    """A first phase that learns the maps from masks. Recordings without masks skip it, as do VLMs without maps."""
     actions: Schedule = Schedule(epochs=40, min_steps=150, max_steps=3000, batch_size=256, learning_rate=3e-3)
     stages: tuple[tuple[Part, ...], ...] = ()
     """Before everything learns together, these learn in turn, each with `control` and on the `actions` schedule."""
     mask_weight: NonNegativeFloat = 1.0
-    """Without a grounding phase, how much the target's mask counts beside the actions, where there are masks."""
+    """How much the target's mask counts beside the actions, unless the grounding phase has finished its map."""
     corrections: Corrections = Corrections()
     augmentation: Augmentation = Augmentation()
     robovlms_checkpoint: Path | None = None
     """Start from the backbone weights in this file."""
+    inherit: Inheritance | None = None
+    teacher: str | None = None
+    """A policy whose decisions are imitated, in place of the recorded actions and the expert's."""
     accumulate: PositiveInt = 1
     """Batches in each step."""
     clip_frames: PositiveInt = 24
@@ -59,8 +72,8 @@ class TrainConfig(Settings):
 
     @model_validator(mode="after")
     def _suit_the_encoder(self) -> "TrainConfig":
-        if self.grounding and self.model.encoder.kind != "grounded":
-            raise ValueError("Only the grounded encoder has a grounding phase. Set grounding to null.")
+        if self.inherit and "control" in self.inherit.frozen:
+            raise ValueError("inherit.frozen cannot hold control, for then no action could be learned.")
         if self.robovlms_checkpoint and self.model.encoder.kind != "vlm":
             raise ValueError("robovlms_checkpoint needs a Kosmos-2 preset.")
         return self

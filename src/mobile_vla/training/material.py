@@ -1,6 +1,5 @@
 """The material of a run: its episodes, their cached features and sentences, and samples for each phase."""
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,7 +21,7 @@ class Material:
         self.corpora = [recorded]
         """The recordings, then each corrective round."""
         self.cache = FeatureCache(folder, network)
-        self._network, self._folder, self._clip_frames = network, folder, clip_frames
+        self._network, self._clip_frames = network, clip_frames
         self._masks = ArrayStore(folder / "masks", torch.uint8, MASK_SIZE)
         self._sentences = Sentences(network.encoder)
 
@@ -41,9 +40,6 @@ class Material:
         self._sentences.add(_lessons(training))
         self._sentences.add(_lessons(validation), only_new_meanings=True)
         return self._samples(training, phase), self._samples(validation, phase)
-
-    def discard(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _samples(self, stretches: list[Stretch], phase: Phase) -> Samples:
         store = self.cache.store(phase.surveyed)

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mobile_vla.models.encoder import Encoded
 from mobile_vla.models.heads import Prediction
 from mobile_vla.models.network import Network
 from mobile_vla.training.batches import ActionBatch, GroundingBatch
@@ -21,15 +22,15 @@ class Objective(nn.Module):
         super().__init__()
         self.network, self._surveyed, self._mask_weight = network, surveyed, mask_weight
 
-    def predict(self, batch: ActionBatch) -> tuple[Prediction, Tensor | None]:
-        """For each window, and the map of each frame."""
+    def predict(self, batch: ActionBatch) -> tuple[Prediction, Encoded]:
+        """For each window, and for each frame."""
         encoded = self.network.encoder(self._survey(batch.frames), batch.text)
-        return self.network(encoded.feature[batch.windows]), encoded.grounding
+        return self.network(encoded.feature[batch.windows]), encoded
 
     def forward(self, batch: ActionBatch | GroundingBatch) -> Tensor:
         if isinstance(batch, GroundingBatch):
             return self.network.encoder.grounding_loss(self._survey(batch.frames), batch.text, batch.targets)
-        prediction, maps = self.predict(batch)
+        prediction, encoded = self.predict(batch)
         weights = batch.counted.float()
         weights[:, 1:] *= _LATER_STEP_WEIGHT
         arrival = functional.binary_cross_entropy_with_logits(
@@ -37,8 +38,11 @@ class Objective(nn.Module):
         )
         loss = _mean(self.network.head.errors(prediction.chunks, batch.targets), weights)
         loss = loss + _ARRIVAL_WEIGHT * _mean(arrival, weights[:, 0])
-        if self._mask_weight and maps is not None:
-            loss = loss + self._mask_weight * _mask_loss(maps, batch.target_masks)
+        if self._mask_weight and encoded.grounding is not None:
+            loss = loss + self._mask_weight * _mask_loss(encoded.grounding, batch.target_masks)
+        if self._mask_weight and encoded.side is not None:
+            errors = functional.cross_entropy(encoded.side, batch.sides.clamp(min=0), reduction="none")
+            loss = loss + _mean(errors, (batch.sides >= 0).float())
         return loss
 
     def _survey(self, frames: Tensor) -> Tensor:

@@ -1,10 +1,10 @@
 """What a run does, in order."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from mobile_vla.core.errors import InputError
 from mobile_vla.models.config import Part
+from mobile_vla.models.network import Network
 from mobile_vla.training.config import Schedule, TrainConfig
 from mobile_vla.training.corpus import Corpus
 
@@ -29,12 +29,16 @@ def learns_maps_first(config: TrainConfig, corpus: Corpus) -> bool:
     return config.grounding is not None and all(record.things is not None for record in corpus.records)
 
 
-def plan_phases(config: TrainConfig, corpus: Corpus, learnable: Collection[Part]) -> list[Phase]:
-    phases, learning = [], frozenset(learnable)
+def plan_phases(config: TrainConfig, corpus: Corpus, network: Network) -> list[Phase]:
+    phases, learning = [], frozenset(part for part, weights in network.parts().items() if weights)
     mask_weight = config.mask_weight if any(record.things is not None for record in corpus.records) else 0.0
-    if config.grounding and learns_maps_first(config, corpus):
-        phases.append(Phase("grounding", config.grounding, learning - {"control"}, on_masks=True))
-        learning, mask_weight = frozenset(["control"]), 0.0
+    learning -= frozenset(config.inherit.frozen if config.inherit else ())
+    grounded = network.encoder.grounded_parts
+    if config.grounding and learns_maps_first(config, corpus) and learning & grounded:
+        phases.append(Phase("grounding", config.grounding, learning & grounded, on_masks=True))
+        learning -= grounded
+    if "language" in grounded - learning:
+        mask_weight = 0.0  # The map is finished.
     for number, parts in enumerate(config.stages, 1):
         if absent := set(parts) - learning:
             raise InputError(f"Stage {number} trains {', '.join(sorted(absent))}, which this model keeps frozen.")

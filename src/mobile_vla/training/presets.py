@@ -3,7 +3,16 @@
 from collections.abc import Sequence
 
 from mobile_vla.core.settings import load_settings
-from mobile_vla.models.config import HeadConfig, LoraConfig, MemoryConfig, ModelConfig, Pretrained, VlmConfig
+from mobile_vla.models.config import (
+    GroundedConfig,
+    HeadConfig,
+    ImageTowerConfig,
+    LoraConfig,
+    MemoryConfig,
+    ModelConfig,
+    Pretrained,
+    VlmConfig,
+)
 from mobile_vla.training.config import Corrections, Schedule, TrainConfig
 
 
@@ -33,20 +42,21 @@ _SMOLVLM = TrainConfig(
     model=ModelConfig(
         encoder=VlmConfig(
             backbone=Pretrained(name="HuggingFaceTB/SmolVLM2-256M-Video-Instruct"),
-            image_size=256,
+            image_size=192,
             tower_layers=3,
-            decoder_layers=6,
+            decoder_layers=4,
             tower="frozen",
-            projector="frozen",
+            projector="maps",
             lora=LoraConfig(rank=32, alpha=32),
             prompt="{instruction}",
             instruction_first=True,
+            chat=False,
         ),
         memory=MemoryConfig(hidden_size=128),
         window=8,
     ),
-    grounding=None,
-    actions=Schedule(epochs=12, min_steps=300, max_steps=3000, batch_size=48, learning_rate=1e-3),
+    grounding=Schedule(epochs=8, min_steps=300, max_steps=4000, batch_size=32, learning_rate=3e-3),
+    actions=Schedule(epochs=5, min_steps=300, max_steps=3000, batch_size=64, learning_rate=1e-3),
     corrections=Corrections(
         rounds=1, schedule=Schedule(epochs=4, min_steps=100, max_steps=1000, batch_size=48, learning_rate=5e-4)
     ),
@@ -56,6 +66,13 @@ _SMOLVLM = TrainConfig(
 
 PRESETS: dict[str, TrainConfig] = {
     "grounded": TrainConfig(),
+    "student": TrainConfig(
+        model=ModelConfig(
+            encoder=GroundedConfig(image=ImageTowerConfig(name="microsoft/resnet-18", layers=3, size=128))
+        ),
+        grounding=Schedule(epochs=6, min_steps=300, max_steps=9000, batch_size=32, learning_rate=3e-3),
+        corrections=Corrections(rounds=1),
+    ),
     "smolvlm": _SMOLVLM,
     "kosmos2-regression": _kosmos2(
         HeadConfig(hidden_sizes=(512, 256), speed=1.15, huber_delta=1.0, tanh=True), window=12, chunk=6

@@ -8,10 +8,13 @@ from typing import Any
 
 import torch
 
+from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.files import require_unused, staged
 from mobile_vla.core.policy import PolicySpec
-from mobile_vla.data.splits import READING_FILE, SPLIT_FILE
+from mobile_vla.core.settings import Settings
+from mobile_vla.data.episode_file import write_episode
+from mobile_vla.data.splits import READING_FILE, SAMPLES, SPLIT_FILE
 from mobile_vla.evaluation.sensitivity import Sensitivity
 from mobile_vla.models.checkpoint import RUN_CHECKPOINTS, Standing, ranked_checkpoints, save_checkpoint
 from mobile_vla.models.network import Network
@@ -19,6 +22,7 @@ from mobile_vla.training.config import TrainConfig
 from mobile_vla.training.corpus import Corpus
 
 _CHECKPOINTS_KEPT = 3
+_SAMPLE_FRAMES = 40
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.curves, self.cache, self.backbone = path / "curves", path / "cache", path / "backbone"
+        self.taught = path / "taught"
         self._config, self._state = path / "config.json", path / "resume.pt"
 
     def corrections(self, round_number: int) -> Path:
@@ -42,13 +47,13 @@ class RunFolder:
         if not (resume and self._config.exists()):
             require_unused(self.path, "Choose another folder, or add --resume to continue the run in it.")
 
-    def claim(self, config: TrainConfig, corpus: Corpus) -> None:
+    def claim(self, config: TrainConfig, corpus: Corpus | None = None) -> None:
         """Records what the run is, or checks that a run being resumed is still that."""
-        for path, settings, what in (
-            (self._config, config, "settings"),
-            (self.path / SPLIT_FILE, corpus.split, "episodes"),
-            (self.path / READING_FILE, corpus.options, "reading options"),
-        ):
+        facts: list[tuple[Path, Settings, str]] = [(self._config, config, "settings")]
+        if corpus:
+            facts.append((self.path / SPLIT_FILE, corpus.split, "episodes"))
+            facts.append((self.path / READING_FILE, corpus.options, "reading options"))
+        for path, settings, what in facts:
             text = settings.model_dump_json(indent=1) + "\n"
             if not path.exists():
                 with staged(path) as partial:
@@ -62,6 +67,13 @@ class RunFolder:
     def save_sensitivity(self, sensitivity: Sensitivity) -> None:
         with staged(self.path / "sensitivity.json") as partial:
             partial.write_text(json.dumps(asdict(sensitivity), indent=1) + "\n", encoding="utf-8")
+
+    def save_sample(self, number: int, episode: Episode, start: int, stop: int) -> None:
+        """The last of some held-out frames, on which `export` can check itself without the recordings."""
+        kept = slice(max(start, stop - _SAMPLE_FRAMES), stop)
+        images, actions = episode.images[kept], episode.actions[kept]
+        sample = Episode(episode.name, images, actions, episode.instruction, episode.units, episode.period_s)
+        write_episode(sample, self.path / SAMPLES / f"{number}.h5")
 
     def save_progress(self, network: Network, progress: Progress) -> None:
         with staged(self._state) as partial:

@@ -1,5 +1,6 @@
 """The trainer: from episodes and a config to a run folder. Every kind of network goes through it."""
 
+import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,11 +17,11 @@ from mobile_vla.core.policy import PolicySpec
 from mobile_vla.core.progress import progress, say
 from mobile_vla.data.reading import Recordings
 from mobile_vla.evaluation.sensitivity import PROBED_EPISODES, Probe, measure_sensitivity
+from mobile_vla.loading import load_policy
 from mobile_vla.models.checkpoint import Standing, find_checkpoint, load_weights
 from mobile_vla.models.compute import Compute, advice_on_memory
 from mobile_vla.models.network import Network
 from mobile_vla.models.policy import TrainedPolicy
-from mobile_vla.training.action_space import fit_action_space
 from mobile_vla.training.batches import Samples
 from mobile_vla.training.config import TrainConfig
 from mobile_vla.training.corpus import Corpus
@@ -30,16 +31,27 @@ from mobile_vla.training.objective import Objective
 from mobile_vla.training.optimisation import Optimisation
 from mobile_vla.training.phases import Phase, plan_phases
 from mobile_vla.training.run_folder import Progress, RunFolder
-from mobile_vla.training.starting_point import starting_model
+from mobile_vla.training.starting_point import inherit, starting_model, starting_space
+from mobile_vla.training.teaching import check_teachable, taught_by
 
 _VALIDATIONS_PER_PHASE = 8
 _SAVE_INTERVAL_S = 30.0
 
 
-def train(config: TrainConfig, source: Iterable[Episode], out: Path, compute: Compute, resume: bool = False) -> Path:
-    """Trains into the folder `out`, and returns its best checkpoint. `source` is gone through several times."""
+def train(
+    config: TrainConfig,
+    source: Iterable[Episode],
+    out: Path,
+    compute: Compute,
+    resume: bool = False,
+    cache: Path | None = None,
+) -> Path:
+    """Trains into the folder `out`, and returns its best checkpoint. `source` is gone through several times.
+
+    `cache` is a folder for features that outlives the run. Only runs with the same frozen layers may share one.
+    """
     with advice_on_memory():
-        _Trainer(config, source, out, compute, resume).run()
+        _Trainer(config, source, out, compute, resume, cache).run()
     return find_checkpoint(out)
 
 
@@ -63,21 +75,36 @@ class _Trainer:
     """With several processes, all take gradient steps, and only the first writes to the shared run folder."""
 
     def __init__(
-        self, config: TrainConfig, source: Iterable[Episode], out: Path, compute: Compute, resume: bool
+        self,
+        config: TrainConfig,
+        source: Iterable[Episode],
+        out: Path,
+        compute: Compute,
+        resume: bool,
+        cache: Path | None,
     ) -> None:
         self._config, self._folder = config, RunFolder(out)
         self._folder.check_usable(resume)
         self._accelerator = _accelerator(compute, out)
         if self._accelerator.num_processes > 1:
             compute = replace(compute, device=self._accelerator.device)
+        self._teacher = load_policy(config.teacher, compute.device.type) if config.teacher else None
+        if self._teacher:
+            check_teachable(next(iter(source)), self._teacher.spec)
+            self._accelerator.wait_for_everyone()
+            with self._accelerator.main_process_first():
+                self._folder.claim(config)
+                source = taught_by(self._teacher, source, self._folder.taught)
         self._recorded = recorded = Corpus(source, config)
-        space = fit_action_space(config.model.head, recorded.training_actions())
+        space = starting_space(config, recorded)
         self._accelerator.wait_for_everyone()
         with self._accelerator.main_process_first():
             model = starting_model(config, recorded, self._folder)
         torch.manual_seed(config.seed)
         self._network = network = Network(model, space, compute)
-        self._phases = plan_phases(config, recorded, [part for part, weights in network.parts().items() if weights])
+        if config.inherit:
+            inherit(network, config.inherit)
+        self._phases = plan_phases(config, recorded, network)
         size = (network.encoder.image_size,) * 2
         self._spec = PolicySpec(
             units=recorded.units, control_period_s=recorded.period_s, action_space=space, image_size=size
@@ -86,7 +113,7 @@ class _Trainer:
             self._folder.claim(config, recorded)
         frames = [sum(each.stop - each.start for each in part) for part in (recorded.training, recorded.validation)]
         say("Training on {:,} frames, and validating on {:,}.".format(*frames))
-        self._material = Material(recorded, network, self._folder.cache, config.clip_frames)
+        self._material = Material(recorded, network, cache or self._folder.cache, config.clip_frames)
         self._steps_before = 0
 
     def run(self) -> None:
@@ -103,8 +130,8 @@ class _Trainer:
                 accelerator.free_memory()
             with self._first_process_alone() as first:
                 if first:
-                    self._material.discard()
-                    self._report_sensitivity()
+                    shutil.rmtree(self._folder.cache, ignore_errors=True)
+                    self._probe()
         finally:
             accelerator.end_training()
 
@@ -122,7 +149,16 @@ class _Trainer:
                 if first and not finished:
                     origins = [record.origin for record in self._recorded.records if record.origin]
                     policy = TrainedPolicy(self._network, self._spec)
-                    record_round(policy, origins, self._config, number, folder, self._material.cache, phase.surveyed)
+                    record_round(
+                        policy,
+                        origins,
+                        self._config,
+                        number,
+                        folder,
+                        self._material.cache,
+                        phase.surveyed,
+                        self._teacher,
+                    )
             self._material.corpora.append(
                 Corpus(Recordings([folder]), self._config.model_copy(update={"test_share": 0}))
             )
@@ -159,11 +195,15 @@ class _Trainer:
                 self._folder.save_progress(self._network, Progress(start.phase, step, optimisation.state()))
                 saved_at = time.monotonic()
 
-    def _report_sensitivity(self) -> None:
+    def _probe(self) -> None:
+        """Keeps a few held-out stretches, and says how much the best checkpoint looks and reads on them."""
         load_weights(self._network, find_checkpoint(self._folder.path))
-        starts = {each.record.entry.name: each.start for each in self._recorded.validation}
-        held_out = (episode for episode in self._recorded.episodes() if episode.name in starts)
-        probes = [Probe.of(episode, starts[episode.name]) for episode in islice(held_out, PROBED_EPISODES)]
+        stretches, probes = {each.record.entry.name: each for each in self._recorded.validation}, []
+        held_out = (episode for episode in self._recorded.episodes() if episode.name in stretches)
+        for number, episode in enumerate(islice(held_out, PROBED_EPISODES)):
+            stretch = stretches[episode.name]
+            probes.append(Probe.of(episode, stretch.start))
+            self._folder.save_sample(number, episode, stretch.start, stretch.stop)
         instructions = [record.lessons[0].instruction for record in self._recorded.records]
         sensitivity = measure_sensitivity(TrainedPolicy(self._network, self._spec), probes, instructions)
         self._folder.save_sensitivity(sensitivity)

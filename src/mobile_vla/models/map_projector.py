@@ -1,0 +1,62 @@
+"""A projector that masks teach, for a tower that is cut short of the layer that its own projector expects.
+
+It keeps of each patch only what masks can check, so the decoder cannot learn the look of the training rooms.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mobile_vla.core.episode import FIRST_THING
+from mobile_vla.models.encoder import GroundingTargets
+from mobile_vla.models.maps import SURFACES, TRAITS, context_block, map_loss
+
+_KEY = 8
+_WIDTH = 96
+_CHANNELS = 4 * SURFACES + TRAITS * _KEY
+_GAIN = 6.0
+"""Tokens must be about as large as what the decoder's first layers add to them, or those drown the picture."""
+
+
+class MapProjector(nn.Module):
+    def __init__(self, tower_width: int, patches_per_side: int, tokens: int, width: int) -> None:
+        """Each of the `tokens` stands for a square of `patches_per_side` patches."""
+        super().__init__()
+        self._patches_per_side = patches_per_side
+        self.narrow = nn.Sequential(nn.Conv2d(tower_width, _WIDTH, 1), nn.ReLU())
+        self.blocks = nn.ModuleList(context_block(_WIDTH) for _ in range(2))
+        self.maps = nn.Conv2d(_WIDTH, _CHANNELS, 1)
+        self.reader = nn.Linear(width, TRAITS * (_KEY + 1))
+        """Only to give the keys something to match while they learn. In driving, the decoder does the matching."""
+        self.embed = nn.Linear(_CHANNELS * patches_per_side**2, width)
+        self.places = nn.Parameter(0.1 * torch.randn(tokens, width))
+
+    def surveying(self) -> list[nn.Parameter]:
+        return [
+            weight for layers in (self.narrow, self.blocks, self.maps, self.reader) for weight in layers.parameters()
+        ]
+
+    def embedding(self) -> list[nn.Parameter]:
+        return [*self.embed.parameters(), self.places]
+
+    def survey(self, patches: Tensor) -> Tensor:
+        """(frames, patches, tower_width) to (frames, grid, grid, channels), as `maps.unpack` reads it."""
+        hidden = self.narrow(patches.unflatten(1, (math.isqrt(patches.shape[1]), -1)).permute(0, 3, 1, 2))
+        for block in self.blocks:
+            hidden = hidden + block(hidden)
+        return self.maps(hidden).permute(0, 2, 3, 1)
+
+    def forward(self, surveyed: Tensor) -> Tensor:
+        """To (frames, tokens, width). Keys mean nothing away from things, so there they are faded out."""
+        surfaces = surveyed[..., : 4 * SURFACES].unflatten(3, (SURFACES, 4)).softmax(dim=3)
+        things = surfaces[..., FIRST_THING, :].amax(dim=3, keepdim=True)
+        keys = things * (surveyed[..., 4 * SURFACES :] / 4).tanh()
+        patches = torch.cat([surfaces.flatten(3) - 1 / SURFACES, 2 * keys], dim=3).permute(0, 3, 1, 2)
+        squares = functional.pixel_unshuffle(patches, self._patches_per_side).flatten(2).transpose(1, 2)
+        return _GAIN * (self.embed(squares) + self.places)
+
+    def loss(self, surveyed: Tensor, words: Tensor, targets: GroundingTargets) -> Tensor:
+        """`words` is (sentences, width): the sum of the embeddings of each one's tokens."""
+        return map_loss(surveyed, self.reader(words).unflatten(1, (TRAITS, -1)), targets)

@@ -1,0 +1,1 @@
+"""Stepping a trained policy, and running an exported one on ONNX Runtime. Nothing here needs torch."""

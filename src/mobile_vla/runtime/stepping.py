@@ -1,0 +1,100 @@
+"""The session of a trained policy. A checkpoint and its export differ only in what computes the stages."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mobile_vla.core.actions import ActionSpace, ContinuousSpace
+from mobile_vla.core.errors import CheckpointError
+from mobile_vla.core.images import Image, squash
+from mobile_vla.core.motion import STOP, Twist
+from mobile_vla.core.policy import Context, Decision, PolicySpec, clean_instruction, means_stop
+from mobile_vla.data.windows import history
+
+Array = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    chunk: Array
+    """(steps, outputs): twists as shares of their limits, or the probability of each row of a table."""
+    arrival: float
+    """A probability."""
+
+
+class StagedPolicy(ABC):
+    spec: PolicySpec
+    window: int
+    device: str
+    precision: str
+
+    def start(self, instruction: str) -> "StagedSession":
+        return StagedSession(self, instruction)
+
+    @abstractmethod
+    def step_flops(self) -> int:
+        """The multiplications and additions in one step's matrix products and convolutions."""
+
+    @abstractmethod
+    def bind(self, instruction: str) -> Any:
+        """All the work that depends only on the instruction."""
+
+    @abstractmethod
+    def see(self, frame: Image) -> Any:
+        """A frame of the spec's size, through the image tower."""
+
+    @abstractmethod
+    def follow(self, seen: Any, bound: Any) -> tuple[Array, Array | None]:
+        """The frame's feature, and its map of the named thing."""
+
+    @abstractmethod
+    def decide(self, features: Array) -> Verdict:
+        """From (window, feature size)."""
+
+
+class StagedSession:
+    """Keeps the last window of features, so each frame is encoded once and every step costs the same."""
+
+    def __init__(self, stages: StagedPolicy, instruction: str) -> None:
+        instruction = clean_instruction(instruction)
+        # No demonstration teaches "stop", so the network is not asked whether to.
+        self._stopped = means_stop(instruction)
+        self._stages, self._bound = stages, stages.bind(instruction)
+        self._features: list[Array] = []
+
+    def step(self, rgb: Image, context: Context | None = None) -> Decision:
+        stages, spec = self._stages, self._stages.spec
+        feature, grounding = stages.follow(stages.see(squash(rgb, spec.image_size)), self._bound)
+        features = [*self._features, feature][-stages.window :]
+        verdict = stages.decide(np.stack(features)[history(np.array(len(features) - 1), stages.window)])
+        if not (np.isfinite(verdict.chunk).all() and np.isfinite(verdict.arrival)):
+            raise CheckpointError("The policy's output is NaN. Its weights are damaged: train it again.")
+        self._features = features
+        twists, done = twists_of(verdict.chunk, spec.action_space), self._stopped or verdict.arrival > 0.5
+        label = confidence = None
+        if not isinstance(spec.action_space, ContinuousSpace):
+            label, confidence = (
+                spec.action_space.classes[verdict.chunk[0].argmax()].label,
+                float(verdict.chunk[0].max()),
+            )
+            if done and twists[0] != STOP:
+                label, confidence = "stop", verdict.arrival
+        return Decision(
+            twist=STOP if done else twists[0],
+            duration=spec.control_period_s,
+            done=done,
+            label=label,
+            confidence=confidence,
+            chunk=tuple(STOP if done else twist for twist in twists),
+            grounding=grounding,
+        )
+
+
+def twists_of(chunk: Array, space: ActionSpace) -> list[Twist]:
+    """A verdict's chunk, in the units that were taught."""
+    if isinstance(space, ContinuousSpace):
+        return [space.twist(row) for row in chunk]
+    return [Twist(*space.classes[index].twist) for index in chunk.argmax(axis=1)]

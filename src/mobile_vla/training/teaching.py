@@ -1,0 +1,53 @@
+"""Distillation: a teacher is shown the recordings, and its decisions become their labels."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mobile_vla.core.episode import Episode, Lesson
+from mobile_vla.core.parallel import parallel_map
+from mobile_vla.core.policy import Policy, PolicySpec
+from mobile_vla.core.progress import progress
+from mobile_vla.data.episode_file import write_episode
+from mobile_vla.data.reading import Recordings
+from mobile_vla.data.splits import DIGEST_NOTE, frames_digest
+from mobile_vla.data.uniformity import check_same_rate, check_same_units
+
+
+def check_teachable(episode: Episode, teacher: PolicySpec) -> None:
+    check_same_units({"the teacher": teacher.units, episode.name: episode.units})
+    check_same_rate(episode.name, episode.period_s, teacher.control_period_s)
+
+
+def relabelled(episode: Episode, teacher: Policy) -> Episode:
+    """Under each instruction that applies to its frames. Whoever drove them, a teacher's answer is one to imitate."""
+    check_teachable(episode, teacher.spec)
+    lessons = episode.teaching()
+    sessions = [teacher.start(lesson.instruction) for lesson in lessons]
+    by_frame = [[session.step(image) for session in sessions] for image in episode.images]
+    taught: list[Lesson] = [
+        replace(
+            lesson,
+            actions=np.array([decision.twist for decision in decisions], np.float32),
+            arrived=np.array([decision.done for decision in decisions]),
+            valid=lesson.valid if episode.lessons else np.ones(len(episode), bool),
+        )
+        for lesson, decisions in zip(lessons, zip(*by_frame, strict=True), strict=True)
+    ]
+    return replace(episode, lessons=tuple(taught), notes={**episode.notes, DIGEST_NOTE: frames_digest(episode)})
+
+
+def taught_by(teacher: Policy, source: Iterable[Episode], folder: Path) -> Recordings:
+    """Writes into `folder` whichever relabelled episodes it lacks."""
+
+    def teach(job: tuple[int, Episode]) -> Path:
+        number, episode = job
+        path = folder / f"{number:06d}_{frames_digest(episode)}.h5"
+        if not path.exists():
+            write_episode(relabelled(episode, teacher), path)
+        return path
+
+    paths = progress(parallel_map(teach, enumerate(source)), "Asking the teacher", getattr(source, "expected", None))
+    return Recordings(list(paths))
