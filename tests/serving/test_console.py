@@ -13,6 +13,7 @@ from mobile_vla.control.profiles import PROFILES
 from mobile_vla.control.safety import Limits
 from mobile_vla.control.station import Station
 from mobile_vla.core.motion import STOP
+from mobile_vla.locomotion.bases import base_named
 from mobile_vla.serving.console import routes
 from mobile_vla.sim.live import LiveBase
 from mobile_vla.sim.staging import stage
@@ -27,7 +28,7 @@ expect.set_options(timeout=90_000)
 
 @contextlib.contextmanager
 def console(policy, out, key=None):
-    robot, sent = LiveBase(stage("go to the red box"), "diff", Suite.named("objects")), [STOP]
+    robot, sent = LiveBase(stage("go to the red box"), base_named("diff"), Suite.named("objects")), [STOP]
     real_move = robot.move
     robot.move = lambda twist: (sent.append(twist), real_move(twist))
     station = Station(ControlLoop(robot, policy, PROFILES["diff"], Limits(reply_s=30)), out, robot)

@@ -5,6 +5,7 @@ import pytest
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.motion import Twist
 from mobile_vla.core.policy import Decision
+from mobile_vla.sim.base import SimulatedBase
 from mobile_vla.sim.hardware import Motors
 from mobile_vla.sim.trial import Trial
 from tests.fakes import ARRIVED
@@ -13,7 +14,7 @@ from tests.sim import rooms
 
 def run(world, *moves, robot="omni", limit_s=60):
     """Each move is (x, y, yaw, seconds). Then it claims to have arrived."""
-    trial = Trial(world, robot, limit_s)
+    trial = Trial(SimulatedBase(world, robot), limit_s)
     for decision in [*(Decision(Twist(*move[:3]), move[3]) for move in moves), ARRIVED]:
         if trial.outcome is None:
             trial.carry_out(decision)
@@ -54,7 +55,7 @@ def test_spl_is_the_shortest_way_over_the_way_driven():
 def test_speeds_are_limited_and_commands_are_late():
     base = run(rooms.world(motors=Motors(1, 1, 0, 0.1)), (9, 0, 0, 1), (0, 0, 9, 1)).base
     assert base.pose == pytest.approx((-1.5, 0, 1))
-    trial = Trial(rooms.world(motors=Motors(1, 1, 0, 0.1)), "diff", 60)
+    trial = Trial(SimulatedBase(rooms.world(motors=Motors(1, 1, 0, 0.1)), "diff"), 60)
     trial.carry_out(Decision(Twist(0.5), 0.4))
     assert trial.base.odometry.x == pytest.approx(0.15)
 

@@ -12,7 +12,7 @@ from mobile_vla.cli.options import Device, Kinds, PolicyName, Precision, ReuseCh
 def drive(
     policy: PolicyName,
     instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION", help='Such as "go to the red box".')],
-    robot: Annotated[str, typer.Option(help="omni or diff in the simulator, or ros2.")] = "diff",
+    robot: Annotated[str, typer.Option(help="omni, diff or go2 in the simulator, or ros2.")] = "diff",
     profile: robots.Profile = None,
     out: Annotated[Path, typer.Option(help="The folder to which each run is added.")] = Path("runs/drive"),
     seed: robots.RoomSeed = 0,

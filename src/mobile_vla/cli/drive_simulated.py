@@ -12,7 +12,7 @@ from mobile_vla.core.pages import animation
 from mobile_vla.core.policy import Policy
 from mobile_vla.evaluation.live_view import LiveView, has_screen
 from mobile_vla.evaluation.replay import replay_frame
-from mobile_vla.sim.base import SimulatedBase
+from mobile_vla.locomotion.bases import base_named
 from mobile_vla.sim.judge import judge
 from mobile_vla.sim.staging import stage
 from mobile_vla.sim.suites import Suite
@@ -31,7 +31,7 @@ def drive_simulated(
     """Whether it ran without a fault. Missing the target is a result, and no fault."""
     staged = stage(instruction, seed, kinds)
     world = staged or Suite.named("objects", kinds).world("evaluation", seed, 0)
-    base, view, frames = SimulatedBase(world, robot), LiveView() if has_screen() else None, []
+    base, view, frames = base_named(robot)(world), LiveView() if has_screen() else None, []
     typer.echo(world.room.describe())
 
     def show(step: Step) -> None:
@@ -41,7 +41,7 @@ def drive_simulated(
 
     loop = ControlLoop(base, policy, profile, limits)
     end, log = run_logged(loop, instruction, out, show, lambda: base.touched or bool(view and view.closed))
-    base.wait(world.motors.delay_s)
+    base.wait(base.stopping_s)
     typer.echo("The robot ran into something." if base.touched else end.detail)
     if staged:
         typer.echo(judge(base, end.ending == "arrived", end.ending == "gave up"))

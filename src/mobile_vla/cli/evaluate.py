@@ -32,7 +32,7 @@ def evaluate(
     policy: PolicyName,
     suite: Annotated[str | None, typer.Option(help="Closed loop, in objects or detour. POLICY may be expert.")] = None,
     data: Annotated[list[Path] | None, typer.Option(help="Offline, on these recordings. Repeatable.")] = None,
-    robot: Annotated[str, typer.Option(help="omni or diff.")] = "diff",
+    robot: Annotated[str, typer.Option(help="omni, diff or go2.")] = "diff",
     episodes: Annotated[int, typer.Option(min=1)] = 200,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the evaluation worlds.")] = 0,
     controls: Annotated[

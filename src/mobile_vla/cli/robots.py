@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from mobile_vla.control.ros2 import Ros2Robot
     from mobile_vla.control.safety import EmergencyStop, Limits
 
-Profile = Annotated[str | None, typer.Option(help="burger, waffle, omni, diff, or a YAML file. ros2 needs one.")]
+Profile = Annotated[str | None, typer.Option(help="burger, waffle, omni, diff, go2, or a YAML file. ros2 needs one.")]
 RoomSeed = Annotated[int, typer.Option(min=0, help="Chooses the simulated room.")]
 TimeLimit = Annotated[float, typer.Option(help="Seconds for one instruction.")]
 DistanceLimit = Annotated[float, typer.Option(help="Metres for one instruction.")]
@@ -26,9 +26,9 @@ Yes = Annotated[bool, typer.Option("--yes", help="With ros2: move without asking
 def profile_for(robot: str, profile: str | None) -> "RobotProfile":
     from mobile_vla.control.profiles import load_profile
 
-    default = choose("robot", robot, {"omni": "omni", "diff": "diff", "ros2": None})
+    default = choose("robot", robot, {"omni": "omni", "diff": "diff", "go2": "go2", "ros2": None})
     if not (source := profile or default):
-        raise InputError("A real robot needs --profile: burger, waffle, omni, diff, or a YAML file.")
+        raise InputError("A real robot needs --profile: burger, waffle, omni, diff, go2, or a YAML file.")
     return load_profile(source)
 
 

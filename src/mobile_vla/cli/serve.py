@@ -15,7 +15,7 @@ def serve(
     host: Annotated[str, typer.Option(help="Any but loopback needs a key, in VLA_API_KEY.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
     capacity: Annotated[int, typer.Option(min=1, help="Frames decided at once. More are refused, never queued.")] = 8,
-    robot: Annotated[str | None, typer.Option(help="Also serve the web console, for omni, diff or ros2.")] = None,
+    robot: Annotated[str | None, typer.Option(help="Also serve the web console, for omni, diff, go2 or ros2.")] = None,
     profile: robots.Profile = None,
     out: Annotated[Path, typer.Option(help="Where the console adds to drive/ and demonstrations/.")] = Path("runs"),
     seed: robots.RoomSeed = 0,
@@ -45,11 +45,12 @@ def serve(
             real = cleanup.enter_context(robots.real_robot(base, emergency, dry_run, yes))
             station = Station(ControlLoop(real, loaded, base, limits, emergency), out)
         elif robot:
+            from mobile_vla.locomotion.bases import base_named
             from mobile_vla.sim.live import LiveBase
             from mobile_vla.sim.suites import Suite
 
             base, suite = robots.profile_for(robot, profile), Suite.named("objects", kinds)
-            live = LiveBase(suite.world("evaluation", seed, 0), robot, suite, seed)
+            live = LiveBase(suite.world("evaluation", seed, 0), base_named(robot), suite, seed)
             station = Station(ControlLoop(live, loaded, base, limits, emergency), out, live)
         if station:
             cleanup.callback(lambda: typer.echo(station.message))

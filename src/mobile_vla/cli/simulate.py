@@ -20,6 +20,7 @@ def simulate(
     """Appear as a ROS 2 robot until Ctrl-C, to try `drive --robot ros2` with no hardware."""
     from mobile_vla.control.loop import RunEnd
     from mobile_vla.control.profiles import load_profile
+    from mobile_vla.locomotion.bases import base_named
     from mobile_vla.sim.live import LiveBase
     from mobile_vla.sim.ros_bridge import RosBridge
     from mobile_vla.sim.staging import stage
@@ -28,7 +29,7 @@ def simulate(
     base, world = load_profile(profile), stage(instruction, seed)
     if world is None:
         raise InputError('Name a colour or a kind of object that the simulator has, as in "go to the red box".')
-    robot = LiveBase(world, base.kinematics, Suite.named("objects"), seed)
+    robot = LiveBase(world, base_named(base.kinematics), Suite.named("objects"), seed)
     robots.interrupt_on_termination()
     with contextlib.closing(RosBridge(robot, base.topics)), contextlib.suppress(KeyboardInterrupt):
         typer.echo(f"{robot.describe()} Waiting for commands on {base.topics.cmd_vel}.")

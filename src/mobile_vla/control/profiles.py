@@ -87,6 +87,7 @@ PROFILES = {
     "waffle": RobotProfile(kinematics="diff", radius_m=0.22, max_speed=0.26, max_yaw_rate=1.82),
     "omni": RobotProfile(kinematics="omni", radius_m=0.18, max_speed=0.5, max_yaw_rate=1.0),
     "diff": RobotProfile(kinematics="diff", radius_m=0.18, max_speed=0.5, max_yaw_rate=1.0),
+    "go2": RobotProfile(kinematics="omni", radius_m=0.4, max_speed=0.5, max_yaw_rate=1.0),
 }
 
 

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from mobile_vla.control.profiles import RobotProfile
-from mobile_vla.core.errors import choose
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.policy import Policy
 from mobile_vla.core.progress import progress
 from mobile_vla.evaluation.rollout import CONTROLS, Condition, Rollout, roll_out
 from mobile_vla.evaluation.scores import Score
 from mobile_vla.evaluation.statistics import Interval, paired_interval, success_interval
+from mobile_vla.locomotion.bases import base_named
 from mobile_vla.sim.appearance import HELD_OUT_PAIRS
-from mobile_vla.sim.base import MOVES_SIDEWAYS
 from mobile_vla.sim.suites import Suite
 from mobile_vla.sim.trial import require_si
 
@@ -88,7 +87,7 @@ def evaluate_suite(
     profile: RobotProfile | None = None,
 ) -> SuiteResult:
     """A `policy` of None is the expert. Each control runs the first `control_episodes` of the same episodes."""
-    choose("robot", robot, MOVES_SIDEWAYS)
+    base_named(robot)
     for driver in filter(None, (policy, rival)):
         (profile.check_suits if profile else require_si)(driver.spec)
 

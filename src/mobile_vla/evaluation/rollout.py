@@ -12,6 +12,7 @@ from mobile_vla.core.errors import InputError
 from mobile_vla.core.images import Image
 from mobile_vla.core.motion import Pose
 from mobile_vla.core.policy import Context, Decision, Policy, PolicySpec, Session
+from mobile_vla.locomotion.bases import base_named
 from mobile_vla.sim.base import SimulatedBase
 from mobile_vla.sim.expert import Expert
 from mobile_vla.sim.hardware import MAX_SPEED
@@ -60,21 +61,22 @@ def roll_out(
     profile: RobotProfile | None = None,
 ) -> Rollout:
     """Whatever the policy is shown or told, it is scored against the world's true goal. None is the expert."""
-    trial = Trial(world, robot, time_limit_s)
+    trial = Trial(base_named(robot)(world), time_limit_s)
     driver = Expert(trial.base) if policy is None or condition == "expert" else policy
     instruction = (world.wrong_goal if condition == "wrong_instruction" else world.goal).instruction
+    if condition == "blank_image":
+        driver = _Blindfolded(driver)
     if profile:
-        shown = _Blindfolded(driver) if condition == "blank_image" else driver
-        return _through_control_loop(shown, instruction, trial.base, profile, time_limit_s)
+        return _through_control_loop(driver, instruction, trial.base, profile, time_limit_s)
     session = driver.start(instruction)
-    blank: Image = np.zeros((*world.camera.image_size, 3), np.uint8)
-    unseeing = condition == "blank_image" or isinstance(driver, Expert)
+    # No picture is drawn for those who would not look at it.
+    unseeing, stand_in = isinstance(driver, Expert | _Blindfolded), np.zeros((*world.camera.image_size, 3), np.uint8)
     poses, decisions = [trial.base.pose], []
     while trial.outcome is None:
-        decisions.append(session.step(blank if unseeing else trial.base.observe().rgb, trial.context()))
+        decisions.append(session.step(stand_in if unseeing else trial.base.observe().rgb, trial.context()))
         trial.carry_out(decisions[-1])
         poses.append(trial.base.pose)
-    return Rollout(world, trial.outcome, tuple(poses), tuple(decisions))
+    return Rollout(trial.base.world, trial.outcome, tuple(poses), tuple(decisions))
 
 
 def _through_control_loop(
@@ -91,6 +93,6 @@ def _through_control_loop(
     end = ControlLoop(base, policy, profile, limits, notify=lambda _: None).run(instruction, keep, lambda: base.touched)
     if end.ending == "fault":
         raise InputError(end.detail)
-    base.wait(base.world.motors.delay_s)
+    base.wait(base.stopping_s)
     outcome = judge(base, end.ending == "arrived", end.ending == "gave up")
     return Rollout(base.world, outcome, (*poses, base.pose), tuple(decisions))

@@ -33,7 +33,7 @@ class Rig:
     def varied(self, rng: Generator) -> mujoco.MjModel:
         """A copy with another floor, payload, motors and gearboxes."""
         model = copy.copy(self.model)
-        model.geom_friction[model.body_mocapid[model.geom_bodyid] >= 0, 0] = 0.4 * 10 ** rng.random()
+        model.geom_friction[model.body_mocapid[model.geom_bodyid] >= 0, 0] = 0.4 * 4 ** rng.random()
         model.body_mass[model.jnt_bodyid[0]] += rng.uniform(-3, 3)
         model.body_ipos[model.jnt_bodyid[0]] += rng.uniform(-0.02, 0.02, 3)
         strength = rng.uniform(0.9, 1.1, (model.nu, 1))

@@ -18,7 +18,6 @@ from mobile_vla.core.policy import Attention
 from mobile_vla.core.wording import Wording
 from mobile_vla.models.config import Part
 
-
 SIDES = (None, "left", "right")
 
 

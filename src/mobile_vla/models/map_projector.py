@@ -16,7 +16,7 @@ from mobile_vla.models.maps import SURFACES, TRAITS, context_block, map_loss
 _KEY = 8
 _WIDTH = 96
 _CHANNELS = 4 * SURFACES + TRAITS * _KEY
-_GAIN = 6.0
+_GAIN = 4.0
 """Tokens must be about as large as what the decoder's first layers add to them, or those drown the picture."""
 
 
@@ -31,7 +31,10 @@ class MapProjector(nn.Module):
         self.reader = nn.Linear(width, TRAITS * (_KEY + 1))
         """Only to give the keys something to match while they learn. In driving, the decoder does the matching."""
         self.embed = nn.Linear(_CHANNELS * patches_per_side**2, width)
-        self.places = nn.Parameter(0.1 * torch.randn(tokens, width))
+        self.embed.weight.data *= _GAIN
+        self.places = nn.Parameter(0.1 * _GAIN * torch.randn(tokens, width))
+        self.placed = nn.Parameter(torch.zeros(tokens, 4 * SURFACES * patches_per_side**2, width))
+        """What surfaces mean in each square of the picture, so that even plain averaging keeps where they are."""
 
     def surveying(self) -> list[nn.Parameter]:
         return [
@@ -39,7 +42,7 @@ class MapProjector(nn.Module):
         ]
 
     def embedding(self) -> list[nn.Parameter]:
-        return [*self.embed.parameters(), self.places]
+        return [*self.embed.parameters(), self.places, self.placed]
 
     def survey(self, patches: Tensor) -> Tensor:
         """(frames, patches, tower_width) to (frames, grid, grid, channels), as `maps.unpack` reads it."""
@@ -55,7 +58,8 @@ class MapProjector(nn.Module):
         keys = things * (surveyed[..., 4 * SURFACES :] / 4).tanh()
         patches = torch.cat([surfaces.flatten(3) - 1 / SURFACES, 2 * keys], dim=3).permute(0, 3, 1, 2)
         squares = functional.pixel_unshuffle(patches, self._patches_per_side).flatten(2).transpose(1, 2)
-        return _GAIN * (self.embed(squares) + self.places)
+        placed = torch.einsum("nti,tiw->ntw", squares[..., : self.placed.shape[1]], self.placed)
+        return self.embed(squares) + self.places + placed
 
     def loss(self, surveyed: Tensor, words: Tensor, targets: GroundingTargets) -> Tensor:
         """`words` is (sentences, width): the sum of the embeddings of each one's tokens."""

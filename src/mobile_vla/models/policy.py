@@ -22,7 +22,7 @@ class TrainedPolicy(StagedPolicy):
         session = self.start("go to the red box")
         with (
             sdpa_kernel(SDPBackend.MATH),
-            torch.backends.mkldnn.flags(False),
+            torch.backends.mkldnn.flags(False, allow_tf32=None),
             FlopCounterMode(display=False) as counter,
         ):
             session.step(np.zeros((*self.spec.image_size, 3), np.uint8))

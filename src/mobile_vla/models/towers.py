@@ -53,7 +53,7 @@ def _colours(rgb: Tensor, grid: int) -> Tensor:
     samples = functional.adaptive_avg_pool2d(rgb, grid * _COLOUR_SAMPLES)
     red, green, blue = samples.unbind(dim=1)
     across, up = red - (green + blue) / 2, (green - blue) * 3**0.5 / 2
-    saturation = torch.hypot(across, up) / (samples.amax(dim=1) + 0.05)
+    saturation = (across**2 + up**2).sqrt() / (samples.amax(dim=1) + 0.05)
     bins = torch.arange(_HUES, device=rgb.device)[:, None, None]
     apart = (torch.atan2(up, across)[:, None] * _HUES / math.tau - bins + _HUES / 2) % _HUES - _HUES / 2
     hues = (1 - apart.abs()).clamp(min=0) * saturation[:, None] ** 2

@@ -23,13 +23,15 @@ class SimulatedBase:
     real_time = False
 
     def __init__(self, world: World, kind: str) -> None:
-        self.world, self.kind = world, kind
+        self.world = world
         self._moves_sideways = choose("robot", kind, MOVES_SIDEWAYS)
         self.path = [world.start]
         """The true pose after every tick."""
         self.touched = False
         """Whether it has run into anything."""
         self.odometry = Pose()
+        self.stopping_s = world.motors.delay_s
+        """How long after a stop is commanded it is at rest."""
         self._renderer = Renderer(world)
         self._rng = np.random.default_rng(world.noise_seed)
         self._clock_s = 0.0
@@ -84,7 +86,7 @@ class SimulatedBase:
         ground = wheels * (1 + slip[:3])
         if self._moves_sideways:
             ground[1] += wheels[0] * slip[3]  # Rollers let it drift.
-        self._wheels, self._ground = _limited(*wheels.tolist()), _limited(*ground.tolist())
+        self._wheels, self._ground = limited(*wheels.tolist()), limited(*ground.tolist())
 
     def _roll(self, duration_s: float) -> None:
         if self._ground == STOP:
@@ -97,6 +99,6 @@ class SimulatedBase:
             self.path.append(pose)
 
 
-def _limited(x: float, y: float, yaw: float) -> Twist:
+def limited(x: float, y: float, yaw: float) -> Twist:
     share = MAX_SPEED / max(math.hypot(x, y), MAX_SPEED)
     return Twist(x * share, y * share, min(max(yaw, -MAX_YAW_RATE), MAX_YAW_RATE))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mobile_vla.core.images import Image, squash
 from mobile_vla.core.motion import Twist
 from mobile_vla.core.policy import MAX_INSTRUCTION_LENGTH, Decision
-from mobile_vla.sim.base import MOVES_SIDEWAYS
+from mobile_vla.sim.base import MOVES_SIDEWAYS, SimulatedBase
 from mobile_vla.sim.hardware import CONTROL_PERIOD_S, MAX_SPEED, MAX_YAW_RATE
 from mobile_vla.sim.suites import SUITES, Purpose, Suite
 from mobile_vla.sim.trial import Trial
@@ -59,7 +59,7 @@ class NavigationEnv(gymnasium.Env[_Observation, NDArray[np.float32]]):
         super().reset(seed=seed)
         self._episode = self._episode + 1 if seed is None else 0
         world = self._suite.world(self._purpose, self.np_random_seed, self._episode)
-        self.trial = Trial(world, self._robot, self._suite.time_limit_s)
+        self.trial = Trial(SimulatedBase(world, self._robot), self._suite.time_limit_s)
         """`Expert(env.unwrapped.trial.base)` is the expert for this episode."""
         return self._observe(), {}
 

@@ -1,7 +1,7 @@
 """The simulated robot's body, camera and motors."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from numpy.random import Generator
 
@@ -17,18 +17,24 @@ _ASPECTS = (1.0, 4 / 3, 4 / 3, 3 / 2, 16 / 9)
 
 @dataclass(frozen=True)
 class Camera:
-    """A pinhole above the centre of the base. Angles are in radians, and pitch is positive downwards."""
+    """A pinhole above the centre of the base, or `ahead` of it. Angles are in radians; pitch is downwards."""
 
     height: float
     pitch: float
     horizontal_fov: float
     image_size: tuple[int, int]
     antialiased: bool
+    ahead: float = 0.0
 
     @property
     def vertical_fov(self) -> float:
         rows, columns = self.image_size
         return 2 * math.atan(math.tan(self.horizontal_fov / 2) * rows / columns)
+
+    def mounted(self, ahead: float, height: float) -> "Camera":
+        """The same lens in another place, tilted no more than it takes to see the floor from NEAREST_FLOOR."""
+        steepest, flattest = (math.atan2(height, away) - self.vertical_fov / 2 for away in NEAREST_FLOOR)
+        return replace(self, ahead=ahead, height=height, pitch=min(max(self.pitch, flattest), steepest))
 
 
 @dataclass(frozen=True)
@@ -45,12 +51,10 @@ def draw_camera(rng: Generator) -> Camera:
         height, fov = rng.uniform(0.15, 1.0), math.radians(rng.uniform(60, 120))
         rows = int(rng.integers(180, 240))
         size = (rows, round(rows * rng.choice(_ASPECTS)))
-        half_fov = Camera(height, 0.0, fov, size, False).vertical_fov / 2
-        steepest, flattest = (math.atan2(height, ahead) - half_fov for ahead in NEAREST_FLOOR)
-        pitch = min(max(math.radians(rng.uniform(0, 25)), flattest), steepest)
+        camera = Camera(height, math.radians(rng.uniform(0, 25)), fov, size, False).mounted(0.0, height)
         # A high, narrow camera that sees the near floor sees nothing across the room, and nobody would mount one.
-        if pitch < half_fov:
-            return Camera(height, pitch, fov, size, antialiased=rng.random() < 0.3)
+        if camera.pitch < camera.vertical_fov / 2:
+            return replace(camera, antialiased=rng.random() < 0.3)
 
 
 def draw_motors(rng: Generator) -> Motors:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,10 +21,10 @@ class LiveBase:
 
     real_time = True
 
-    def __init__(self, world: World, kind: str, suite: Suite, seed: int = 0) -> None:
-        self._suite, self._seed, self._scene = suite, seed, 0
+    def __init__(self, world: World, build: Callable[[World], SimulatedBase], suite: Suite, seed: int = 0) -> None:
+        self._build, self._suite, self._seed, self._scene = build, suite, seed, 0
         self._moving = threading.Lock()
-        self._enter(world, kind)
+        self._enter(world)
 
     def observe(self) -> Observation:
         now_s = self._catch_up()
@@ -62,7 +63,7 @@ class LiveBase:
 
     def renew(self) -> None:
         self._scene += 1
-        self._enter(self._suite.world("evaluation", self._seed, self._scene), self.base.kind)
+        self._enter(self._suite.world("evaluation", self._seed, self._scene))
 
     def verdict(self, instruction: str, end: RunEnd) -> str:
         self._catch_up()
@@ -72,8 +73,8 @@ class LiveBase:
         with self._moving:
             return str(judge(self.base, end.ending == "arrived", goal=goal))
 
-    def _enter(self, world: World, kind: str) -> None:
-        base = SimulatedBase(world, kind)
+    def _enter(self, world: World) -> None:
+        base = self._build(world)
         base.observe()
         with self._moving:
             self.base, self._started_s = base, self.now()

@@ -13,7 +13,7 @@ from mobile_vla.core.policy import Decision, Policy
 from mobile_vla.core.progress import progress
 from mobile_vla.core.settings import Settings
 from mobile_vla.data.episode_file import write_episode
-from mobile_vla.sim.base import MOVES_SIDEWAYS
+from mobile_vla.sim.base import MOVES_SIDEWAYS, SimulatedBase
 from mobile_vla.sim.expert import ExpertSession
 from mobile_vla.sim.hardware import CONTROL_PERIOD_S
 from mobile_vla.sim.judge import first_wrong_crossing
@@ -24,7 +24,7 @@ from mobile_vla.sim.world import World
 
 def record_episode(suite: Suite, world: World, robot: str, name: str, driver: Policy | None = None) -> Episode:
     """The expert drives, unless a `driver` is given."""
-    trial = Trial(world, robot, suite.time_limit_s)
+    trial = Trial(SimulatedBase(world, robot), suite.time_limit_s)
     base = trial.base
     experts = [ExpertSession(base, goal) for goal in world.goals]
     session = driver.start(world.goal.instruction) if driver else None

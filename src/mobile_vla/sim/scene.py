@@ -87,7 +87,7 @@ def _set_picture(spec: mujoco.MjSpec, camera: Camera, look: Look) -> None:
     )
     # Giving the sensor's size fixes both fields of view, whatever the shape of the viewport.
     spec.worldbody.add_body(mocap=True).add_camera(
-        pos=(0, 0, camera.height),
+        pos=(camera.ahead, 0, camera.height),
         xyaxes=(0, -1, 0, math.sin(camera.pitch), 0, math.cos(camera.pitch)),
         focal_length=(1, 1),
         sensor_size=(2 * math.tan(camera.horizontal_fov / 2), 2 * math.tan(camera.vertical_fov / 2)),

@@ -5,7 +5,6 @@ from mobile_vla.core.motion import STOP
 from mobile_vla.core.policy import Context, Decision, PolicySpec
 from mobile_vla.sim.base import SimulatedBase
 from mobile_vla.sim.judge import Outcome, judge, passed_on_wrong_side
-from mobile_vla.sim.world import World
 
 
 def require_si(spec: PolicySpec) -> None:
@@ -17,8 +16,8 @@ def require_si(spec: PolicySpec) -> None:
 
 
 class Trial:
-    def __init__(self, world: World, robot: str, time_limit_s: float) -> None:
-        self.base = SimulatedBase(world, robot)
+    def __init__(self, base: SimulatedBase, time_limit_s: float) -> None:
+        self.base = base
         self.outcome: Outcome | None = None
         """Set when the trial is over."""
         self._time_limit_s = time_limit_s
@@ -36,7 +35,7 @@ class Trial:
         ticks = len(base.path)
         base.move(self._under_way)
         # A robot that stops rolls on until the command reaches its motors, and is judged where it comes to rest.
-        base.wait(world.motors.delay_s if finished else min(decision.duration, self._time_limit_s - base.now()))
+        base.wait(base.stopping_s if finished else min(decision.duration, self._time_limit_s - base.now()))
         failed = base.touched or passed_on_wrong_side(world.room, world.goal, base.path[ticks - 1 :])
         if finished or failed or base.now() >= self._time_limit_s - 1e-6:
             self.outcome = judge(base, decision.done, decision.gave_up)

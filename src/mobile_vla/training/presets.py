@@ -44,7 +44,7 @@ _SMOLVLM = TrainConfig(
             backbone=Pretrained(name="HuggingFaceTB/SmolVLM2-256M-Video-Instruct"),
             image_size=192,
             tower_layers=3,
-            decoder_layers=4,
+            decoder_layers=3,
             tower="frozen",
             projector="maps",
             lora=LoraConfig(rank=32, alpha=32),
@@ -55,10 +55,10 @@ _SMOLVLM = TrainConfig(
         memory=MemoryConfig(hidden_size=128),
         window=8,
     ),
-    grounding=Schedule(epochs=8, min_steps=300, max_steps=4000, batch_size=32, learning_rate=3e-3),
-    actions=Schedule(epochs=5, min_steps=300, max_steps=3000, batch_size=64, learning_rate=1e-3),
+    grounding=Schedule(epochs=5, min_steps=300, max_steps=4000, batch_size=32, learning_rate=3e-3),
+    actions=Schedule(epochs=5, min_steps=300, max_steps=3000, batch_size=64, learning_rate=2e-3),
     corrections=Corrections(
-        rounds=1, schedule=Schedule(epochs=4, min_steps=100, max_steps=1000, batch_size=48, learning_rate=5e-4)
+        rounds=2, schedule=Schedule(epochs=3, min_steps=100, max_steps=2000, batch_size=64, learning_rate=1.5e-3)
     ),
     clip_frames=12,
     weight_decay=0.01,

@@ -1,0 +1,23 @@
+"""Every simulated robot, on wheels or on legs, by its name."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+from mobile_vla.core.errors import choose
+from mobile_vla.locomotion.gait import Gait
+from mobile_vla.locomotion.legged_base import LeggedBase
+from mobile_vla.sim.base import SimulatedBase
+from mobile_vla.sim.world import World
+
+_shipped_gait = cache(Gait)
+
+BASES: dict[str, Callable[[World], SimulatedBase]] = {
+    "omni": partial(SimulatedBase, kind="omni"),
+    "diff": partial(SimulatedBase, kind="diff"),
+    # The rooms' floors are level, so a height map would show nothing.
+    "go2": lambda world: LeggedBase(world, _shipped_gait("blind")),
+}
+
+
+def base_named(name: str) -> Callable[[World], SimulatedBase]:
+    return choose("robot", name, BASES)

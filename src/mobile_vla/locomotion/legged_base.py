@@ -1,0 +1,54 @@
+"""A legged robot in a generated room. Twists come at the policy's rate, and the gait follows them at 50 Hz."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mobile_vla.core.motion import STOP, Pose, Twist
+from mobile_vla.core.robot import Observation
+from mobile_vla.locomotion.gait import Gait
+from mobile_vla.locomotion.physics import CONTROL_STEP_S
+from mobile_vla.locomotion.walker import Walker
+from mobile_vla.sim.base import SimulatedBase, limited
+from mobile_vla.sim.world import World
+
+_SETTLING_S = 0.6
+_ODOMETRY_ERROR = 0.03
+
+
+class LeggedBase(SimulatedBase):
+    """Its physics holds the robot and the floor. It touches a thing when its outline meets that thing's footprint."""
+
+    def __init__(self, world: World, gait: Gait) -> None:
+        self._robot, (ahead, _, above) = gait.robot, gait.robot.camera
+        super().__init__(replace(world, camera=world.camera.mounted(ahead, gait.robot.height + above)), "omni")
+        self.stopping_s += _SETTLING_S
+        self._walker = Walker(gait, 1, "flat", self._rng, varied=False)
+        self._physics, self._command, self._owed_s = self._walker.walking.physics, STOP, 0.0
+        self._physics.stand(0, world.start.yaw)
+        self._odometry_gain = 1 + self._rng.uniform(-_ODOMETRY_ERROR, _ODOMETRY_ERROR)
+        self._roll(_SETTLING_S)
+
+    def observe(self) -> Observation:
+        motion, qpos = self._physics.motion(), self._physics.qpos[0].copy()
+        foot = np.add(qpos[:3], (*self.world.start[:2], 0)) - self._robot.height * motion.rotation[0, :, 2]
+        return Observation(self._renderer.rgb_from(foot, qpos[3:7]), self._clock_s, self.odometry)
+
+    def _engage(self, twist: Twist) -> None:
+        self._command = limited(*twist)
+
+    def _roll(self, duration_s: float) -> None:
+        self._owed_s += duration_s
+        while self._owed_s > CONTROL_STEP_S / 2 and not self.touched:
+            self._owed_s -= CONTROL_STEP_S
+            stride, (start_x, start_y, _) = self._walker.step(np.array([self._command])), self.world.start
+            motion, outline = stride.motion, np.array(self._robot.outline)
+            pose = Pose(
+                float(motion.position[0, 0]) + start_x, float(motion.position[0, 1]) + start_y, float(motion.yaw[0])
+            )
+            measured = (self._odometry_gain * each for each in self.pose.twist_to(pose, CONTROL_STEP_S))
+            self.odometry = self.odometry.advanced(Twist(*measured), CONTROL_STEP_S)
+            self.path.append(pose)
+            x, y = motion.around(outline[:, :2])
+            gaps = self.world.room.clearance(x[0] + start_x, y[0] + start_y) - outline[:, 2]
+            self.touched = bool(stride.fell[0] or gaps.min() < 0)
