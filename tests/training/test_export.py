@@ -75,7 +75,9 @@ def test_kosmos2_exports_in_int8_with_its_adapters_merged(towers, fp32, tmp_path
     assert not any(b"lora" in path.read_bytes() for path in (tmp_path / "out").glob("*.onnx"))
     assert load_policy(tmp_path / "out").start("go on and on, a long way").step(FRAMES[0]).confidence > 0
 
-    monkeypatch.setattr(export, "_write_graphs", lambda policy, out: shutil.copytree(tmp_path / "out", out, dirs_exist_ok=True))
+    monkeypatch.setattr(
+        export, "_write_graphs", lambda policy, out: shutil.copytree(tmp_path / "out", out, dirs_exist_ok=True)
+    )
     with pytest.raises(Disagreement, match="Nothing was written"):
         export_policy(run, tmp_path / "passed off as fp32", PROBES)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "run"]
@@ -103,7 +105,9 @@ def test_a_damaged_export_is_refused(folder, tmp_path, name):
 
 
 def test_bench_reports_each_stage_and_the_export_takes_less_memory(cli, folder, tiny_run):
-    result = json.loads(cli("bench", folder, tiny_run, "--no-baseline", "--steps", 5, "--precision", "fp32", "--json").out)
+    result = json.loads(
+        cli("bench", folder, tiny_run, "--no-baseline", "--steps", 5, "--precision", "fp32", "--json").out
+    )
     export_cost, checkpoint_cost = result["policies"]
     assert list(export_cost["stages"]) == ["prepare", "see", "follow", "decide"] and result["stock"] is None
     assert export_cost["step_gflop"] == checkpoint_cost["step_gflop"] > 0

@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any, get_args
@@ -26,6 +27,9 @@ from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.tables import read_table
 
 INDEX = "dataset_index.csv"
+EDITS = "instructions.csv"
+"""Beside our own episodes, it overrules the instructions in them."""
+LABELLER_NOTE = "instruction_source"
 _BLOCK_BYTES, _BLOCK_FRAMES = 16 * 2**20, 32
 _PERIOD_S, _DASHBOARD_PERIOD_S = 0.4, 1 / 6
 
@@ -38,7 +42,13 @@ def _read(path: Path, name: str, options: ReadOptions) -> Stored:
         cause = "it is cut short" if "truncated" in str(error) else "it is not an HDF5 file"
         raise DataError(f"{cause}. Copy it again.") from error
     with file:
-        return Stored(read_episode(file, name)) if is_episode_file(file) else _read_foreign(file, path, name, options)
+        if not is_episode_file(file):
+            return _read_foreign(file, path, name, options)
+        episode = read_episode(file, name)
+    edited = _listed_instruction(path, EDITS)
+    if edited and edited != episode.instruction and not episode.lessons:
+        episode = replace(episode, instruction=edited, notes={**episode.notes, LABELLER_NOTE: f"edited in {EDITS}"})
+    return Stored(episode)
 
 
 def _read_foreign(file: h5py.File, path: Path, name: str, options: ReadOptions) -> Stored:
@@ -64,7 +74,7 @@ def _read_foreign(file: h5py.File, path: Path, name: str, options: ReadOptions) 
         name=name,
         images=LazyFrames(len(kept), load),
         actions=np.pad(actions[:].astype(np.float32), ((0, 0), (0, 3 - actions.shape[1])))[kept],
-        instruction=_instruction(file) or _indexed_instruction(path),
+        instruction=_instruction(file) or _listed_instruction(path, INDEX),
         units=options.units or _units(file),
         period_s=period_s if "period_s" in file.attrs else typical_period(timestamps, options, period_s),
         timestamps=None if timestamps is None else timestamps[kept],
@@ -132,8 +142,8 @@ def _instruction(file: h5py.File) -> str:
     return next((text for text in map(_text, stored) if text.strip()), "")
 
 
-def _indexed_instruction(path: Path) -> str:
-    index = path.with_name(INDEX)
+def _listed_instruction(path: Path, table: str) -> str:
+    index = path.with_name(table)
     listed = _read_index(index, index.stat().st_mtime_ns).get(_base_name(path.name), set()) if index.exists() else set()
     if len(listed) > 1:
         raise DataError(f"{index} gives it {len(listed)} different instructions. Keep one of those rows.")

@@ -1,0 +1,34 @@
+"""Language actions: a move as a value, and as words."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from mobile_vla.core.motion import STOP, Twist
+
+SPEED = 0.5
+YAW_RATE = math.pi / 6
+
+
+@dataclass(frozen=True)
+class Command:
+    kind: Literal["forward", "turn", "stop"]
+    amount: float = 0.0
+    """Metres forward, or radians to the left."""
+
+    def __str__(self) -> str:
+        if self.kind == "forward":
+            return f"forward {round(100 * self.amount, 1):g} cm"
+        if self.kind == "turn":
+            return f"turn {'left' if self.amount > 0 else 'right'} {round(abs(math.degrees(self.amount)), 1):g} degrees"
+        return "stop"
+
+    @property
+    def twist(self) -> Twist:
+        if self.kind == "stop":
+            return STOP
+        return Twist(SPEED) if self.kind == "forward" else Twist(angular_z=math.copysign(YAW_RATE, self.amount))
+
+    @property
+    def duration_s(self) -> float:
+        return abs(self.amount) / (SPEED if self.kind == "forward" else YAW_RATE)

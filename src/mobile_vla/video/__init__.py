@@ -1,0 +1,1 @@
+"""From first-person video to episodes."""

@@ -1,0 +1,50 @@
+"""Steps from poses that something else measured, such as a phone's tracker, as a TUM file."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation, Slerp
+
+from mobile_vla.core.errors import DataError
+from mobile_vla.core.motion import Twist
+from mobile_vla.video.footage import Footage
+from mobile_vla.video.number_files import read_numbers
+from mobile_vla.video.steps import Step, find_up, level_moves
+
+CAMERA_AXES = {"opencv": np.eye(3), "opengl": np.diag([1.0, -1.0, -1.0])}
+"""OpenCV's cameras look along z with y down, as TUM's and MASt3R's do. ARKit's and ARCore's are OpenGL's."""
+_LONGEST_GAP_S = 0.5
+_FASTEST = 5.0
+"""m/s. Nobody walks faster, so the tracker has jumped."""
+
+
+def steps_from_tum(path: Path, footage: Footage, axes: np.ndarray) -> list[Step]:
+    """With as many poses as the source has frames they are paired in order, and otherwise by their times."""
+    rows = read_numbers(path, 8, "a TUM trajectory (time, x y z, qx qy qz qw)")
+    if (np.abs(np.linalg.norm(rows[:, 4:], axis=1) - 1) > 0.02).any():
+        raise DataError(
+            f"{path}: its last four columns are not unit quaternions. The order is time, x y z, qx qy qz qw."
+        )
+    if (np.diff(rows[:, 0]) <= 0).any():
+        raise DataError(f"{path}: its times do not rise from line to line. Sort them, and remove repeats.")
+    stamps = rows[:, 0]
+    if len(rows) == footage.source_frames:
+        times, covered = stamps[footage.kept], np.ones(len(footage), bool)
+    elif not footage.timed:
+        raise DataError(f"{path} has {len(rows)} poses for {footage.source_frames} pictures. Give --fps to pair them.")
+    else:
+        # Times that start within the footage are its own. Others are a clock's, and start when it does.
+        times = footage.times + (0 if 0 <= stamps[0] < footage.times[-1] else stamps[0])
+        after = np.searchsorted(stamps, times).clip(1, len(stamps) - 1)
+        inside = (stamps[0] - 0.02 <= times) & (times <= stamps[-1] + 0.02)
+        times, covered = times.clip(stamps[0], stamps[-1]), inside & (np.diff(stamps)[after - 1] <= _LONGEST_GAP_S)
+    if covered.sum() < 2:
+        raise DataError(f"{path} has no poses at the times of {footage.path}. Its times must be seconds.")
+    rotations = Slerp(stamps, Rotation.from_quat(rows[:, 4:]))(times).as_matrix() @ axes
+    centres = np.column_stack([np.interp(times, stamps, column) for column in rows[:, 1:4].T])
+    moves = level_moves(rotations, centres, find_up(rotations[covered], centres[covered]))
+    jumped = np.hypot(*moves[:, :2].T) > _FASTEST * np.diff(footage.times)
+    return [
+        Step(fault="no pose is given") if not known else Step(fault="the poses jump") if jump else Step(Twist(*move))
+        for move, known, jump in zip(moves.tolist(), covered[:-1] & covered[1:], jumped, strict=True)
+    ]

@@ -1,0 +1,180 @@
+"""A video as a folder of episodes, with a table of their instructions and a page on which to review them."""
+
+import csv
+import json
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from mobile_vla.core.episode import Episode
+from mobile_vla.core.errors import DataError
+from mobile_vla.core.files import claim_folder, staged
+from mobile_vla.core.images import JpegFrames, encode_jpeg
+from mobile_vla.core.policy import clean_instruction
+from mobile_vla.core.progress import progress
+from mobile_vla.core.settings import Settings
+from mobile_vla.data.episode_file import write_episode
+from mobile_vla.data.formats.hdf5 import EDITS, LABELLER_NOTE
+from mobile_vla.data.labelling import commands_along
+from mobile_vla.data.reading import read_episodes
+from mobile_vla.sim.hardware import CONTROL_PERIOD_S
+from mobile_vla.video.footage import Footage
+from mobile_vla.video.given_poses import CAMERA_AXES, steps_from_tum
+from mobile_vla.video.odometry import DARK, Lens, estimate_steps
+from mobile_vla.video.outline import outline
+from mobile_vla.video.review import write_review
+from mobile_vla.video.routes import STILL, Dropped, Route, cut_routes, path_of
+from mobile_vla.video.scale import Scale
+from mobile_vla.video.steps import Step
+
+REVIEW = "review.html"
+_USUAL_HEIGHT_M = 1.5
+_ADVICE = {DARK: "Film in more light.", STILL: "Walk while you film."}
+
+
+class VideoOptions(Settings):
+    camera_height: float | None = Field(default=None, ge=0.05, le=5)
+    walking_speed: float | None = Field(default=None, ge=0.05, le=5)
+    poses: Path | None = None
+    camera_axes: Literal["opencv", "opengl"] = "opencv"
+    intrinsics: Path | None = None
+    fov: float | None = Field(default=None, ge=20, le=140)
+    fps: float | None = Field(default=None, ge=0.5, le=1000)
+    sideways: bool = False
+    instruction: str | None = None
+    captioner: str = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+    writer: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+    @model_validator(mode="after")
+    def _have_one_source_each(self) -> "VideoOptions":
+        if sum(each is not None for each in (self.camera_height, self.walking_speed, self.poses)) > 1:
+            raise ValueError("Give one source of scale: --camera-height, --walking-speed, or --poses in metres.")
+        if self.intrinsics and self.fov:
+            raise ValueError("Give --intrinsics or --fov, and not both.")
+        return self
+
+    @property
+    def scale(self) -> Scale:
+        if self.walking_speed:
+            return Scale("walking speed", self.walking_speed)
+        return Scale("camera height", self.camera_height or _USUAL_HEIGHT_M)
+
+    @property
+    def scale_source(self) -> str:
+        assumed = "" if self.camera_height or self.walking_speed else ", assumed"
+        return f"the poses in {self.poses.name}" if self.poses else f"{self.scale}{assumed}"
+
+
+@dataclass(frozen=True)
+class VideoResult:
+    episodes: int
+    tracked: float
+    """The share of steps whose motion is known."""
+    dropped_s: dict[str, float]
+    """By reason."""
+    scale: str
+
+
+def convert_video(source: Path, out: Path, options: VideoOptions, device: str = "auto") -> VideoResult:
+    """Running it again continues an interrupted run. It never rewrites an episode, or the user's edits."""
+    footage = Footage(source, options.fps)
+    if options.walking_speed and not footage.timed:
+        raise DataError(f"A walking speed needs the rate of the pictures in {source}. Give --fps.")
+    if options.instruction is not None:
+        clean_instruction(options.instruction)
+    given = steps_from_tum(options.poses, footage, CAMERA_AXES[options.camera_axes]) if options.poses else None
+    lens = Lens.of(footage, options.intrinsics, options.fov)
+    plan = {"video": source.resolve().name, "frames": footage.source_frames, **options.model_dump(mode="json")}
+    claim_folder(out / "video.json", json.dumps(plan, indent=1), "made from another video, or with other settings")
+
+    steps = given or estimate_steps(footage, lens, options.scale, out / ".poses")
+    routes, dropped = cut_routes(steps, options.sideways)
+    paths = [out / f"route_{number:04d}.h5" for number in range(1, len(routes) + 1)]
+    _write_missing(footage, dict(zip(paths, routes, strict=True)), options, device)
+    if routes and not (out / EDITS).exists():
+        _write_table(paths, out / EDITS)
+    result = _summary(footage, steps, dropped, len(routes), options)
+    write_review(footage, path_of(steps), dict(zip(paths, routes, strict=True)), dropped, result.scale, out / REVIEW)
+    if not routes:
+        reason = max(result.dropped_s, key=result.dropped_s.__getitem__)
+        advice = _ADVICE.get(reason, "Walk forward steadily, with the floor in view.")
+        raise DataError(f"{source} gives no route. Mostly: {reason}. {advice} {out / REVIEW} lists each stretch.")
+    return result
+
+
+def _write_missing(footage: Footage, routes: dict[Path, Route], options: VideoOptions, device: str) -> None:
+    missing = {path: route for path, route in routes.items() if not path.exists()}
+    describe = cache(lambda: _describer(options, device))
+    pictures = progress(_pictures_of(footage, list(missing.values())), "Writing routes", len(missing))
+    for (path, route), images in zip(missing.items(), pictures, strict=True):
+        instruction, notes = describe()(images, route)
+        episode = Episode(
+            name=path.stem,
+            images=images,
+            actions=route.twists(options.sideways).astype(np.float32),
+            instruction=instruction,
+            units="si",
+            period_s=CONTROL_PERIOD_S,
+            notes={
+                **notes,
+                "video": footage.path.resolve().name,
+                "video_times_s": json.dumps(footage.times[list(route.frames)].round(3).tolist()),
+                "scale": options.scale_source,
+                "commands": json.dumps([(frame, str(command)) for frame, command in commands_along(route.poses)]),
+            },
+        )
+        write_episode(episode, path)
+
+
+def _describer(options: VideoOptions, device: str) -> Callable[[JpegFrames, Route], tuple[str, dict[str, str]]]:
+    if given := options.instruction:
+        return lambda images, route: (clean_instruction(given), {LABELLER_NOTE: "given"})
+    from mobile_vla.models.compute import Compute
+    from mobile_vla.video.narrator import Narrator
+
+    narrator = Narrator(options.captioner, options.writer, Compute.choose(device))
+
+    def describe(images: JpegFrames, route: Route) -> tuple[str, dict[str, str]]:
+        told = narrator.narrate(images, outline(route.poses))
+        return told.instruction, {LABELLER_NOTE: told.source, "caption": told.caption}
+
+    return describe
+
+
+def _pictures_of(footage: Footage, routes: Sequence[Route]) -> Iterator[JpegFrames]:
+    """In one pass over the footage, with one route in memory at a time."""
+    frames, number, jpeg = footage.frames(), -math.inf, b""
+    for route in routes:
+        jpegs = []
+        for wanted in route.frames:
+            if wanted != number:
+                number, jpeg = wanted, encode_jpeg(next(each for each in frames if each.number == wanted).load())
+            jpegs.append(jpeg)
+        yield JpegFrames(jpegs)
+
+
+def _write_table(episodes: Sequence[Path], path: Path) -> None:
+    with staged(path) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["episode_path", "instruction"])
+        for episode in episodes:
+            text = next(read_episodes(episode)).instruction
+            # A spreadsheet would run text that begins like a formula. Reading strips the space again.
+            table.writerow([episode.name, text if text[0].isalnum() else f" {text}"])
+
+
+def _summary(
+    footage: Footage, steps: Sequence[Step], dropped: Sequence[Dropped], episodes: int, options: VideoOptions
+) -> VideoResult:
+    seconds: Counter[str] = Counter()
+    for each in dropped:
+        seconds.update({each.reason: float(footage.times[each.last] - footage.times[each.first])})
+    tracked = sum(step.fault is None for step in steps) / len(steps)
+    return VideoResult(episodes, tracked, dict(seconds.most_common()), options.scale_source)

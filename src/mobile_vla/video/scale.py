@@ -1,0 +1,88 @@
+"""Metres. One camera cannot measure them, so they come from its height above the floor, or from the walker's speed."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.ndimage import distance_transform_edt, label
+
+from mobile_vla.core.motion import Twist
+from mobile_vla.video.bundle import Bundle
+from mobile_vla.video.reconstruction import angles
+from mobile_vla.video.steps import Step, find_up, level_moves
+
+_LINKING_PARALLAX, _LINKING_POINTS = np.radians(0.7), 6
+_LINK_REACH = 4
+_DEPTH_PARALLAX = np.radians(2.5)
+_NO_PARALLAX = np.radians(0.12)
+_LAYER = 0.05
+"""Points within this share of one depth below the camera are one level surface."""
+_FLOOR_POINTS, _FLOOR_SHARE = 12, 0.2
+
+
+@dataclass(frozen=True)
+class Scale:
+    source: Literal["camera height", "walking speed"]
+    value: float
+
+    def __str__(self) -> str:
+        return f"{self.source} {self.value:g} {'m' if self.source == 'camera height' else 'm/s'}"
+
+
+def metric_steps(bundle: Bundle, scale: Scale, times: np.ndarray) -> list[Step]:
+    """Each stretch whose depths hang together gets a scale of its own, since a turn on the spot forgets the last."""
+    up = find_up(bundle.rotations, bundle.centres)
+    moves, parallax = level_moves(bundle.rotations, bundle.centres, up), _Parallax(bundle)
+    stretches, count = label(parallax.linked[:-1] | parallax.linked[1:])
+    if count:
+        away, (nearest,) = distance_transform_edt(stretches == 0, return_indices=True)
+        stretches = np.where(away <= _LINK_REACH, stretches[nearest], 0)
+    metres = np.full(len(moves), np.nan)
+    for stretch in (stretches == number for number in range(1, count + 1)):
+        if scale.source == "camera height":
+            metres[stretch] = scale.value / _floor_depth(bundle, up, parallax.widest, np.flatnonzero(stretch))
+        else:
+            speeds = np.hypot(*moves[stretch, :2].T) / np.diff(times)[stretch]
+            metres[stretch] = scale.value / np.median(speeds[speeds >= 0.3 * np.percentile(speeds, 90)])
+    metres[np.isnan(metres) & (parallax.of_step < _NO_PARALLAX)] = 0
+    lacking = "no floor in view to give the scale" if scale.source == "camera height" else "no depth in view"
+    return [
+        Step(fault=lacking) if np.isnan(each) else Step(Twist(float(x * each), float(y * each), float(yaw)))
+        for each, (x, y, yaw) in zip(metres, moves, strict=True)
+    ]
+
+
+class _Parallax:
+    """How far the direction of each point swings, which only moving the camera can cause."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        order, frames = np.lexsort((bundle.seen_frame, bundle.seen_point)), len(bundle.centres)
+        points, seen_in = bundle.seen_point[order], bundle.seen_frame[order]
+        anchors = bundle.anchors[points]
+        places = bundle.directions(anchors, bundle.first_pixels[points]) / bundle.nearness[points, None]
+        # From the adjusted points, so that the noise of tracking does not pass for parallax.
+        now, earlier = (places + bundle.centres[anchors] - bundle.centres[each] for each in (seen_in, seen_in - 1))
+        since, until = angles(places, now), angles(now, now[np.searchsorted(points, points, side="right") - 1])
+        self.widest = np.zeros(len(bundle.anchors))
+        np.maximum.at(self.widest, points, since)
+        both_ways = np.minimum(since, until) > _LINKING_PARALLAX
+        self.linked = np.bincount(seen_in, both_ways, frames) >= _LINKING_POINTS
+        """For each frame, whether the scale before it and after it are one."""
+        swings = np.bincount(seen_in, angles(earlier, now), frames) / np.maximum(np.bincount(seen_in, None, frames), 1)
+        self.of_step = swings[1:]
+
+
+def _floor_depth(bundle: Bundle, up: np.ndarray, parallax: np.ndarray, frames: np.ndarray) -> float:
+    """The floor is the lowest level that holds many points: tables hold many too, and reflections lie below it."""
+    points = np.flatnonzero((parallax > _DEPTH_PARALLAX) & np.isin(bundle.anchors, frames))
+    directions = bundle.directions(bundle.anchors[points], bundle.first_pixels[points])
+    below = -directions @ up
+    steep = below > 0.12 * np.linalg.norm(directions, axis=1)
+    levels = np.sort(np.log(below[steep] / bundle.nearness[points[steep]]))
+    company = np.searchsorted(levels, levels + _LAYER) - np.searchsorted(levels, levels - _LAYER)
+    if company.max(initial=0) < _FLOOR_POINTS:
+        return np.nan
+    level = levels[company >= max(_FLOOR_POINTS, _FLOOR_SHARE * company.max())][-1]
+    for _ in range(8):
+        level = levels[np.abs(levels - level) < 1.5 * _LAYER].mean()
+    return float(np.exp(level))
