@@ -1,6 +1,3 @@
-"""Faults of Mobile VLA's training. The others are covered where their subject is: image preparation, gain and
-smoothing by the session-equals-training tests, windows and leakage under `data`, and mixed rates by the trainer's."""
-
 import json
 
 import numpy as np

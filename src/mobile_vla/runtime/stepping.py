@@ -66,8 +66,12 @@ class StagedSession:
         self._features: list[Array] = []
 
     def step(self, rgb: Image, context: Context | None = None) -> Decision:
+        return self.step_from(self._stages.see(squash(rgb, self._stages.spec.image_size)))
+
+    def step_from(self, seen: Any) -> Decision:
+        """From what `see` gave, which sessions that are shown the same frame can share."""
         stages, spec = self._stages, self._stages.spec
-        feature, grounding = stages.follow(stages.see(squash(rgb, spec.image_size)), self._bound)
+        feature, grounding = stages.follow(seen, self._bound)
         features = [*self._features, feature][-stages.window :]
         verdict = stages.decide(np.stack(features)[history(np.array(len(features) - 1), stages.window)])
         if not (np.isfinite(verdict.chunk).all() and np.isfinite(verdict.arrival)):

@@ -23,7 +23,7 @@ def starting_model(config: TrainConfig, corpus: Corpus, folder: RunFolder) -> Mo
     if config.inherit and not config.inherit.anew:
         return config.model
     if isinstance(encoder, GroundedConfig):
-        glance = encoder.glance or not learns_maps_first(config, corpus)
+        glance = encoder.glance or not _has_taught_maps(config, corpus)
         encoder = encoder.model_copy(
             update={"image": pinned(encoder.image), "text": pinned(encoder.text), "glance": glance}
         )
@@ -32,9 +32,17 @@ def starting_model(config: TrainConfig, corpus: Corpus, folder: RunFolder) -> Mo
         taught = config.mask_weight > 0 and any(record.things is not None for record in corpus.records)
         backbone = pinned(_backbone(config, encoder, corpus, folder))
         encoder = encoder.model_copy(update={"backbone": backbone, "grounding_map": encoder.grounding_map and taught})
-        if encoder.projector == "maps" and not learns_maps_first(config, corpus):
+        if encoder.projector == "maps" and not _has_taught_maps(config, corpus):
             encoder = encoder.model_copy(update={"projector": "lora"})
     return config.model.model_copy(update={"encoder": encoder})
+
+
+def _has_taught_maps(config: TrainConfig, corpus: Corpus) -> bool:
+    """Whether masks will teach its maps, or taught those that it inherits."""
+    if config.inherit and "survey" not in config.inherit.anew:
+        theirs = read_manifest(checkpoint_folder(config.inherit.policy)).model.encoder
+        return not theirs.glance if isinstance(theirs, GroundedConfig) else theirs.projector == "maps"
+    return learns_maps_first(config, corpus)
 
 
 def starting_space(config: TrainConfig, corpus: Corpus) -> ActionSpace:

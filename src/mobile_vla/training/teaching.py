@@ -1,19 +1,21 @@
 """Distillation: a teacher is shown the recordings, and its decisions become their labels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from mobile_vla.core.episode import Episode, Lesson
+from mobile_vla.core.images import Image, squash
 from mobile_vla.core.parallel import parallel_map
-from mobile_vla.core.policy import Policy, PolicySpec
+from mobile_vla.core.policy import Decision, Policy, PolicySpec
 from mobile_vla.core.progress import progress
 from mobile_vla.data.episode_file import write_episode
 from mobile_vla.data.reading import Recordings
 from mobile_vla.data.splits import DIGEST_NOTE, frames_digest
 from mobile_vla.data.uniformity import check_same_rate, check_same_units
+from mobile_vla.runtime.stepping import StagedPolicy
 
 
 def check_teachable(episode: Episode, teacher: PolicySpec) -> None:
@@ -25,8 +27,7 @@ def relabelled(episode: Episode, teacher: Policy) -> Episode:
     """Under each instruction that applies to its frames. Whoever drove them, a teacher's answer is one to imitate."""
     check_teachable(episode, teacher.spec)
     lessons = episode.teaching()
-    sessions = [teacher.start(lesson.instruction) for lesson in lessons]
-    by_frame = [[session.step(image) for session in sessions] for image in episode.images]
+    by_frame = _decisions(teacher, [lesson.instruction for lesson in lessons], episode.images)
     taught: list[Lesson] = [
         replace(
             lesson,
@@ -37,6 +38,16 @@ def relabelled(episode: Episode, teacher: Policy) -> Episode:
         for lesson, decisions in zip(lessons, zip(*by_frame, strict=True), strict=True)
     ]
     return replace(episode, lessons=tuple(taught), notes={**episode.notes, DIGEST_NOTE: frames_digest(episode)})
+
+
+def _decisions(teacher: Policy, instructions: Sequence[str], images: Sequence[Image]) -> list[list[Decision]]:
+    """For each frame, one under each instruction. A policy on this machine looks at the frame once for them all."""
+    if isinstance(teacher, StagedPolicy):
+        staged = [teacher.start(instruction) for instruction in instructions]
+        frames = (teacher.see(squash(image, teacher.spec.image_size)) for image in images)
+        return [[session.step_from(seen) for session in staged] for seen in frames]
+    sessions = [teacher.start(instruction) for instruction in instructions]
+    return [[session.step(image) for session in sessions] for image in images]
 
 
 def taught_by(teacher: Policy, source: Iterable[Episode], folder: Path) -> Recordings:

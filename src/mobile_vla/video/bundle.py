@@ -4,8 +4,6 @@ Each point is a ray from the frame that first saw it, and an inverse depth with 
 which shows no depth at all, is still a problem with one answer. Cameras look along z, with x right and y down.
 """
 
-from dataclasses import dataclass, field
-
 import numpy as np
 from scipy import sparse
 from scipy.spatial.transform import Rotation
@@ -16,27 +14,18 @@ _FOCAL_PRIOR = 30.0
 """Pixels of error that a focal length would cost for being e times its first guess."""
 
 
-def _rows(width: int, kind: type = float) -> np.ndarray:
-    return field(default_factory=lambda: np.zeros((0, width) if width else 0, kind))
-
-
-@dataclass
 class Bundle:
-    focal: float
-    """In pixels. All pixels here are counted from the principal point."""
-    rotations: np.ndarray = field(default_factory=lambda: np.eye(3)[None])
-    """(frames, 3, 3), from each camera to the world."""
-    centres: np.ndarray = field(default_factory=lambda: np.zeros((1, 3)))
-    anchors: np.ndarray = _rows(0, int)
-    """For each point, the frame that first saw it."""
-    first_pixels: np.ndarray = _rows(2)
-    nearness: np.ndarray = _rows(0)
-    """Inverse depth in that frame."""
-    expected_nearness: np.ndarray = _rows(0)
-    seen_point: np.ndarray = _rows(0, int)
-    """For each later sighting, which point, in which frame, and where."""
-    seen_frame: np.ndarray = _rows(0, int)
-    seen_pixels: np.ndarray = _rows(2)
+    def __init__(self, focal: float) -> None:
+        self.focal = focal
+        """In pixels. All pixels here are counted from the principal point."""
+        self.rotations, self.centres = np.eye(3)[None], np.zeros((1, 3))
+        """For each frame. The rotations are from its camera to the world."""
+        self.anchors, self.first_pixels = np.zeros(0, int), np.zeros((0, 2))
+        """For each point, the frame that first saw it, and where."""
+        self.nearness, self.expected_nearness = np.zeros(0), np.zeros(0)
+        """Inverse depth in that frame."""
+        self.seen_point, self.seen_frame, self.seen_pixels = np.zeros(0, int), np.zeros(0, int), np.zeros((0, 2))
+        """For each later sighting, which point, in which frame, and where."""
 
     def directions(self, frames: np.ndarray, pixels: np.ndarray) -> np.ndarray:
         """In the world, with the length that makes them one unit deep."""

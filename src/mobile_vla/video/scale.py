@@ -15,9 +15,13 @@ _LINKING_PARALLAX, _LINKING_POINTS = np.radians(0.7), 6
 _LINK_REACH = 4
 _DEPTH_PARALLAX = np.radians(2.5)
 _NO_PARALLAX = np.radians(0.12)
+_DRIFT = 0.06
+"""Tracks slip by up to this share of a turn, which looks like parallax."""
 _LAYER = 0.05
 """Points within this share of one depth below the camera are one level surface."""
-_FLOOR_POINTS, _FLOOR_SHARE = 12, 0.2
+_FLOOR_POINTS = 20
+_SPELL_FRAMES = 4
+_UNDER_COST, _DRIFT_COST = 0.8, 14.0
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,11 @@ def metric_steps(bundle: Bundle, scale: Scale, times: np.ndarray) -> list[Step]:
     metres = np.full(len(moves), np.nan)
     for stretch in (stretches == number for number in range(1, count + 1)):
         if scale.source == "camera height":
-            metres[stretch] = scale.value / _floor_depth(bundle, up, parallax.widest, np.flatnonzero(stretch))
+            metres[stretch] = scale.value / _floor_depths(bundle, up, parallax.widest, np.flatnonzero(stretch))
         else:
             speeds = np.hypot(*moves[stretch, :2].T) / np.diff(times)[stretch]
             metres[stretch] = scale.value / np.median(speeds[speeds >= 0.3 * np.percentile(speeds, 90)])
-    metres[np.isnan(metres) & (parallax.of_step < _NO_PARALLAX)] = 0
+    metres[np.isnan(metres) & (parallax.of_step < _NO_PARALLAX + _DRIFT * np.abs(moves[:, 2]))] = 0
     lacking = "no floor in view to give the scale" if scale.source == "camera height" else "no depth in view"
     return [
         Step(fault=lacking) if np.isnan(each) else Step(Twist(float(x * each), float(y * each), float(yaw)))
@@ -72,17 +76,37 @@ class _Parallax:
         self.of_step = swings[1:]
 
 
-def _floor_depth(bundle: Bundle, up: np.ndarray, parallax: np.ndarray, frames: np.ndarray) -> float:
-    """The floor is the lowest level that holds many points: tables hold many too, and reflections lie below it."""
+def _floor_depths(bundle: Bundle, up: np.ndarray, parallax: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """How far the floor lies below the camera at each of `frames`, in the bundle's units, which drift as it grows.
+
+    The floor is a level that holds many points and has few below it. Table tops hold many too, and may be all that
+    is in view, so the level is followed through time, by Viterbi's algorithm, and pays for every change.
+    """
     points = np.flatnonzero((parallax > _DEPTH_PARALLAX) & np.isin(bundle.anchors, frames))
     directions = bundle.directions(bundle.anchors[points], bundle.first_pixels[points])
-    below = -directions @ up
-    steep = below > 0.12 * np.linalg.norm(directions, axis=1)
-    levels = np.sort(np.log(below[steep] / bundle.nearness[points[steep]]))
-    company = np.searchsorted(levels, levels + _LAYER) - np.searchsorted(levels, levels - _LAYER)
-    if company.max(initial=0) < _FLOOR_POINTS:
-        return np.nan
-    level = levels[company >= max(_FLOOR_POINTS, _FLOOR_SHARE * company.max())][-1]
-    for _ in range(8):
-        level = levels[np.abs(levels - level) < 1.5 * _LAYER].mean()
-    return float(np.exp(level))
+    steep = -directions @ up > 0.12 * np.linalg.norm(directions, axis=1)
+    if steep.sum() < _FLOOR_POINTS:
+        return np.full(len(frames), np.nan)
+    depths = np.log(-directions[steep] @ up / bundle.nearness[points[steep]])
+    levels = np.arange(depths.min(), depths.max() + _LAYER, _LAYER / 4)
+    spells = np.unique(bundle.anchors[points[steep]] // _SPELL_FRAMES)
+    within = (bundle.anchors[points[steep]] // _SPELL_FRAMES == spells[:, None]).astype(float)
+    on = within @ np.exp(-(((depths[:, None] - levels) / _LAYER) ** 2))
+    scores = np.log1p(on) - _UNDER_COST * np.log1p(within @ (depths[:, None] > levels + 3 * _LAYER))
+    change = _DRIFT_COST * np.abs(levels[:, None] - levels)
+    for spell in range(1, len(scores)):
+        scores[spell] += (scores[spell - 1] - change).max(axis=1)
+    chosen = [int(scores[-1].argmax())]
+    for earlier in scores[-2::-1]:
+        chosen.insert(0, int((earlier - change[chosen[0]]).argmax()))
+    # Noise puts half of the floor's own points below it, which has pushed the path down. So it is centred on them.
+    path, nearby = levels[chosen], np.exp(-(((spells[:, None] - spells) / 4) ** 2)) @ within
+    for _ in range(6):
+        misses = depths - path @ within
+        weights = np.exp(-((misses / (2.5 * _LAYER)) ** 2))
+        path = path + nearby @ (weights * misses) / (nearby @ weights + 1e-9)
+    support = within @ weights
+    if support.sum() < _FLOOR_POINTS:
+        return np.full(len(frames), np.nan)
+    sure = support >= min(3, support.max())
+    return np.exp(np.interp(frames, (spells[sure] + 1) * _SPELL_FRAMES, path[sure]))

@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from mobile_vla.core.images import Image
+from mobile_vla.video.patches import Patches
 
 _CORNERS = 260
-_SPACING = 13
+_SPACING = 9
 _GRID = (3, 4)
 _LONGEST_TRACK = 24
-"""Frames. Flow drifts, so an old track is ended, and its corner may start a new one."""
+"""Frames. Old tracks are ended, which keeps the adjustment small."""
 _ROUND_TRIP_PX = 0.7
 _FLOW = {"winSize": (17, 17), "maxLevel": 3, "flags": cv2.OPTFLOW_USE_INITIAL_FLOW}
 
@@ -21,8 +22,6 @@ class Sighting:
     ids: np.ndarray
     """Rising, and those that the last frame had come first."""
     pixels: np.ndarray
-    followed: int
-    """How many the last frame had."""
 
 
 class Tracker:
@@ -30,24 +29,30 @@ class Tracker:
         self._contrast, self._orb = cv2.createCLAHE(2.0, (4, 4)), cv2.ORB.create(600, fastThreshold=8)
         self._grey: np.ndarray | None = None
         self._ids, self._ages, self._pixels = np.zeros(0, int), np.zeros(0, int), np.zeros((0, 2), np.float32)
-        self._next_id, self._shift = 0, np.zeros(2, np.float32)
+        self._next_id, self._shift, self._patches = 0, np.zeros(2, np.float32), Patches()
 
     def see(self, rgb: Image) -> Sighting:
-        grey = self._contrast.apply(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
+        plain = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        grey, smooth = self._contrast.apply(plain), cv2.GaussianBlur(plain.astype(np.float32), (0, 0), 1.0)
         if len(self._ids):
             pixels, held = self._follow(grey, self._pixels + self._shift)
             if held.mean() < 0.6 and (guess := self._guess_by_matching(grey)) is not None:
                 pixels, held = max((pixels, held), self._follow(grey, guess), key=lambda attempt: attempt[1].sum())
             self._shift = np.median((pixels - self._pixels)[held], axis=0) if held.any() else 0 * self._shift
+            self._pixels, alike = self._patches.match(smooth, pixels)
+            self._ages = self._ages + 1
             # Ages are staggered by id, so that tracks which began together do not all end together.
-            held &= self._ages < _LONGEST_TRACK - self._ids % (_LONGEST_TRACK // 2)
-            self._ids, self._ages, self._pixels = self._ids[held], self._ages[held] + 1, pixels[held]
-        followed, self._grey = len(self._ids), grey
-        self._add_corners(grey)
-        return Sighting(self._ids, self._pixels, followed)
+            self._keep(held & alike & (self._ages <= _LONGEST_TRACK - self._ids % (_LONGEST_TRACK // 2)))
+        self._grey, new = grey, self._patches.add(smooth, self._new_corners(grey))
+        self._pixels, self._ages = np.concatenate([self._pixels, new]), np.pad(self._ages, (0, len(new)))
+        self._ids, self._next_id = np.append(self._ids, self._next_id + np.arange(len(new))), self._next_id + len(new)
+        return Sighting(self._ids, self._pixels)
 
     def forget(self, ids: np.ndarray) -> None:
-        kept = ~np.isin(self._ids, ids)
+        self._keep(~np.isin(self._ids, ids))
+
+    def _keep(self, kept: np.ndarray) -> None:
+        self._patches.keep(kept)
         self._ids, self._ages, self._pixels = self._ids[kept], self._ages[kept], self._pixels[kept]
 
     def _follow(self, grey: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,12 +72,12 @@ class Tracker:
         warp = cv2.findHomography(pairs[:, 0], pairs[:, 1], cv2.RANSAC, 6.0)[0] if len(pairs) >= 10 else None
         return None if warp is None else cv2.perspectiveTransform(self._pixels[None], warp)[0].clip(-1e4, 1e4)
 
-    def _add_corners(self, grey: np.ndarray) -> None:
+    def _new_corners(self, grey: np.ndarray) -> np.ndarray:
         """Each part of the picture gets its share, or a plain floor would have none, and the floor gives the scale."""
         free = np.full(grey.shape, 255, np.uint8)
         for x, y in self._pixels.round().astype(int).tolist():
             cv2.circle(free, (x, y), _SPACING, (0,), -1)
-        size, found = np.floor_divide(grey.shape, _GRID), [self._pixels]
+        size, found = np.floor_divide(grey.shape, _GRID), [self._pixels[:0]]
         cells = (self._pixels[:, ::-1] // size).astype(int)
         for cell in np.ndindex(_GRID):
             wanted = _CORNERS // np.prod(_GRID) - (cells == cell).all(axis=1).sum()
@@ -81,7 +86,4 @@ class Tracker:
                 part = np.s_[top:bottom, left:right]
                 corners = cv2.goodFeaturesToTrack(grey[part], int(wanted), 0.02, _SPACING, mask=free[part], blockSize=5)
                 found += [] if corners is None else [corners.reshape(-1, 2) + np.float32([left, top])]
-        self._pixels = np.concatenate(found)
-        new = len(self._pixels) - len(self._ids)
-        self._ids, self._ages = np.append(self._ids, self._next_id + np.arange(new)), np.pad(self._ages, (0, new))
-        self._next_id += new
+        return np.concatenate(found)
