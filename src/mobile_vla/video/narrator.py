@@ -47,7 +47,8 @@ class Narration:
 class Narrator:
     def __init__(self, captioner: str, writer: str, compute: Compute) -> None:
         self._names, self._device = (captioner, writer), compute.device
-        self._processor = fetch(transformers.AutoProcessor, Pretrained(name=captioner))
+        # SmolVLM's own processor is this one with video added, for which it needs torchvision.
+        self._processor = fetch(transformers.Idefics3Processor, Pretrained(name=captioner))
         self._tokenizer = fetch(transformers.AutoTokenizer, Pretrained(name=writer))
         self._captioner, self._writer = (
             fetch(loader, Pretrained(name=name), dtype=compute.dtype).to(compute.device).eval()

@@ -21,7 +21,9 @@ def from_video(
     fps: Annotated[float | None, typer.Option(help="The rate of a folder's frames.")] = None,
     sideways: Annotated[bool, typer.Option("--sideways", help="Keep sideways motion, for an omni base.")] = False,
     instruction: Annotated[str | None, typer.Option(help="For every route, in place of the models' words.")] = None,
-    captioner: Annotated[str | None, typer.Option(help="The VLM that says what a route shows.")] = None,
+    captioner: Annotated[
+        str | None, typer.Option(help="The model of the SmolVLM family that says what a route shows.")
+    ] = None,
     writer: Annotated[str | None, typer.Option(help="The chat model that words the instruction.")] = None,
     as_json: AsJson = False,
     device: Device = "auto",

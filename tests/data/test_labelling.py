@@ -1,0 +1,31 @@
+import math
+from itertools import accumulate
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mobile_vla.core.motion import Pose, Twist
+from mobile_vla.data.labelling import commands_along
+
+
+def path_of(moves):
+    return list(accumulate(moves, lambda pose, move: pose.advanced(Twist(move[0], 0, move[1]), 1.0), initial=Pose()))
+
+
+def test_equal_steps_merge_up_to_three_at_a_time():
+    path = path_of([(0.125, 0)] * 8 + [(0, -math.radians(7.5))] * 4)
+    assert [(start, str(command)) for start, command in commands_along(path)] == [
+        (0, "forward 75 cm"),
+        (6, "forward 25 cm"),
+        (8, "turn right 30 degrees"),
+        (12, "stop"),
+    ]
+
+
+@given(st.lists(st.tuples(st.floats(0, 0.2), st.floats(-0.4, 0.4)), min_size=1, max_size=60))
+def test_the_commands_add_up_to_the_path(moves):
+    commands = [command for _, command in commands_along(path_of(moves))]
+    for axis, (kind, half_step) in enumerate({"forward": 0.125, "turn": math.radians(7.5)}.items()):
+        total = sum(command.amount for command in commands if command.kind == kind)
+        assert total == pytest.approx(sum(move[axis] for move in moves), abs=half_step + 1e-6)
