@@ -23,7 +23,7 @@ from mobile_vla.training.presets import load_config
 from mobile_vla.training.trainer import train
 
 PAGE = Path(__file__).parents[1] / "docs/results.md"
-EPISODES, CONTROL_EPISODES = 200, 20
+EPISODES, CONTROL_EPISODES = {"grounded": 200, "smolvlm": 100}, 20
 SUITE = Suite.named("detour")
 VARIANTS = {
     "grounded": {
@@ -47,10 +47,10 @@ def shared_settings(preset, smolvlm_run):
     if preset == "grounded":
         return ["inherit={policy: default, frozen: [survey, language], anew: [control]}", "model.chunk=6"]
     inherit = {"policy": smolvlm_run, "frozen": ["survey"], "anew": ["language", "control"]}
-    return [f"inherit={json.dumps(inherit)}", "actions.max_steps=700"]
+    return [f"inherit={json.dumps(inherit)}", "actions.max_steps=600"]
 
 
-def drive(run):
+def drive(run, episodes):
     """For each episode, its scene and its ending: as told, and with the other side named."""
     if not (kept := run / "endings.json").exists():
         policy = load_policy(run)
@@ -59,7 +59,7 @@ def drive(run):
             world = SUITE.world("evaluation", 0, job[1])
             return job[0], world.number, roll_out(policy, world, "diff", SUITE.time_limit_s, job[0]).outcome.ending
 
-        counts = {"policy": EPISODES, "wrong_instruction": CONTROL_EPISODES}
+        counts = {"policy": episodes, "wrong_instruction": CONTROL_EPISODES}
         jobs = [(condition, index) for condition, count in counts.items() for index in range(count)]
         kept.write_text(json.dumps(list(progress(parallel_map(one, jobs), "Driving", len(jobs)))))
     return json.loads(kept.read_text())
@@ -67,30 +67,30 @@ def drive(run):
 
 def rows(episodes, smolvlm_run, out):
     for preset, variants in VARIANTS.items():
-        first = None
+        first, count = None, EPISODES[preset]
         for name, changes in variants.items():
             run = out / re.sub(r"\W+", "-", f"{preset} {name}")
             config = load_config(preset, [*shared_settings(preset, smolvlm_run), "corrections.rounds=0", *changes])
             if not (run / "sensitivity.json").exists():
                 train(config, Recordings([episodes]), run, Compute.choose(), resume=True, cache=out / f"{preset}-cache")
-            results = drive(run)
-            _, scenes, endings = zip(*results[:EPISODES], strict=True)
+            results = drive(run, count)
+            _, scenes, endings = zip(*results[:count], strict=True)
             arrived = [ending == "arrived" for ending in endings]
             first = first or arrived
             low, high = (100 * end for end in paired_interval(arrived, first, scenes))
             yield [
                 f"`{preset}`",
                 name,
-                f"{fmean(arrived):.1%}",
+                f"{sum(arrived)} of {count}",
                 "{:.1f} to {:.1f}".format(*(100 * end for end in success_interval(arrived, scenes))),
                 "" if arrived is first else f"{100 * (fmean(arrived) - fmean(first)):+.1f} ({low:+.1f} to {high:+.1f})",
-                f"{endings.count('collision') / EPISODES:.1%}",
-                f"{sum(ending == 'arrived' for *_, ending in results[EPISODES:])} of {CONTROL_EPISODES}",
+                f"{endings.count('collision') / count:.1%}",
+                f"{sum(ending == 'arrived' for *_, ending in results[count:])} of {CONTROL_EPISODES}",
             ]
 
 
 if __name__ == "__main__":
-    headers = ["preset", "variant", f"success, of {EPISODES}", "95% interval", "points over the first, paired"]
+    headers = ["preset", "variant", "success", "95% interval, %", "points over the first, paired"]
     measured = list(rows(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3])))
     table = tabulate(measured, [*headers, "collisions", "wrong instruction"], "github", disable_numparse=True)
     print(table)

@@ -23,6 +23,11 @@ def test_equal_steps_merge_up_to_three_at_a_time():
     ]
 
 
+def test_most_of_a_step_is_finished_before_a_turn():
+    path = path_of([(0.24, 0)] + [(0, math.radians(5))] * 6)
+    assert [str(command) for _, command in commands_along(path)] == ["forward 25 cm", "turn left 30 degrees", "stop"]
+
+
 @given(st.lists(st.tuples(st.floats(0, 0.2), st.floats(-0.4, 0.4)), min_size=1, max_size=60))
 def test_the_commands_add_up_to_the_path(moves):
     commands = [command for _, command in commands_along(path_of(moves))]

@@ -18,6 +18,7 @@ import pytest
 import torch
 
 from mobile_vla import load_policy
+from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.splits import stored_split
 from mobile_vla.training.trainer import train
 from tests import tiny
@@ -60,7 +61,7 @@ def test_validation_episodes_leave_no_mark_on_the_weights(towers, fp32, tmp_path
 
     episodes = [tiny.episode(str(seed), 6, seed) for seed in range(6)]
     first = trained("first", episodes)
-    held_out = {span.episode for span in stored_split(tmp_path / "first").validation}
+    held_out = {span.episode for span in stored_split(tmp_path / "first", ReadOptions()).validation}
     spoilt = [replace(each, actions=-each.actions) if each.name in held_out else each for each in episodes]
     second = trained("second", spoilt)
     assert held_out and all(torch.equal(first[name], second[name]) for name in first)

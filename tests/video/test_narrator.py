@@ -15,9 +15,9 @@ def narrator_that_writes(*sentences):
 
 @pytest.mark.parametrize(
     ("last_try", "instruction"),
-    [("Go left to the sofa.", "Go left to the sofa."), ("Go on.", "Walk forward, turn left, and stop at a sofa.")],
+    [("Go left to the sofa.", "Go left to the sofa."), ("Go left.", "Walk forward, turn left, and stop at a sofa.")],
 )
-def test_a_sentence_with_the_wrong_turn_is_never_given(last_try, instruction):
+def test_a_sentence_with_a_wrong_turn_or_no_goal_is_never_given(last_try, instruction):
     narrator = narrator_that_writes("Turn right at the sofa.", "Turn left, then right.", last_try)
     told = narrator.narrate([np.zeros((8, 8, 3), np.uint8)], MOVES)
     assert told.instruction == instruction and told.source.startswith("model-labelled")

@@ -31,9 +31,11 @@ def _steps(path: Sequence[Pose]) -> Iterator[tuple[int, Command]]:
         ahead += before.twist_to(after, 1.0).linear_x
         turned += wrap_angle(after.yaw - before.yaw)
         last = index == len(path) - 1
-        while abs(turned) > (0.5 if last else _WORTH_A_TURN) * STEP_RAD + 1e-9:
-            yield start, Command("turn", math.copysign(STEP_RAD, turned))
-            turned, start = turned - math.copysign(STEP_RAD, turned), index
-        while ahead > (0.5 if last else 1 - 1e-6) * STEP_M:
+        worth_turning = (0.5 if last else _WORTH_A_TURN) * STEP_RAD + 1e-9
+        # Most of a step is finished before a turn, or it would be driven in the new direction.
+        while ahead > (0.5 if last or abs(turned) > worth_turning else 1 - 1e-6) * STEP_M:
             yield start, Command("forward", STEP_M)
             ahead, start = ahead - STEP_M, index
+        while abs(turned) > worth_turning:
+            yield start, Command("turn", math.copysign(STEP_RAD, turned))
+            turned, start = turned - math.copysign(STEP_RAD, turned), index

@@ -29,7 +29,8 @@ _MAP_SHIFT_M, _MAP_NOISE_M = 0.025, 0.008
 class WalkingEnvironment(VecEnv):
     def __init__(self, rig: Rig, count: int, seeing: bool, rng: Generator, levels: Floats | None = None) -> None:
         self.num_envs, self.num_actions, self.max_episode_length = count, len(rig.robot.joints), _EPISODE_STEPS
-        self.device, self.cfg = "cpu", {}
+        self.device = "cpu"
+        self.cfg: dict[str, Any] = {}
         self.walking, self._seeing, self._rng = Walking(rig, count, rng), seeing, rng
         self.walking.pushed[:] = rng.random(count) < 0.6
         bounds = np.cumsum(list(_TERRAIN_SHARES.values()))
@@ -54,7 +55,7 @@ class WalkingEnvironment(VecEnv):
         self._speed_errors += stride.speed_error
         self._feet = np.stack([stride.planted, 10 * stride.clearance], axis=2).reshape(self._feet.shape)
         timed_out = (self._steps >= _EPISODE_STEPS) & ~stride.fell
-        for robot in np.flatnonzero(timed_out | stride.fell):
+        for robot in np.flatnonzero(timed_out | stride.fell).tolist():
             passed = timed_out[robot] and self._speed_errors[robot] / self._steps[robot] < _PASSING_SPEED_ERROR
             self.levels[robot] = np.clip(self.levels[robot] + _LEVEL_STEP * (1 if passed else -1), 0, _HIGHEST_LEVEL)
             self._start(robot)

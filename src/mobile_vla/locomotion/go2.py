@@ -32,7 +32,7 @@ def _build() -> mujoco.MjSpec:
 
 
 def _add_leg(trunk: mujoco.MjsBody, name: str, front: int, left: int) -> None:
-    at, centre = (0.1934 * front, 0.0465 * left, 0), (-0.0054 * front, 0.0019 * left, 0)
+    at, centre = (0.1934 * front, 0.0465 * left, 0), (-0.0054 * front, 0.0019 * left, 0.0)
     hip = _link(trunk, f"{name}_hip", at, 0.678, centre, (0.00048, 0.00088, 0.00060))
     hip.add_joint(name=f"{name}_hip_joint", axis=(1, 0, 0), range=(-1.047, 1.047))
     hip.add_geom(type=_GEOM.mjGEOM_CYLINDER, size=(0.046, 0, 0), fromto=(0, 0, 0, 0, 0.09 * left, 0), conaffinity=0)

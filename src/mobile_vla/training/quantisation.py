@@ -49,7 +49,8 @@ def quantise(source: Path, out: Path, operators: Sequence[str], examples: Sequen
 
 def _convolutional(graph: onnx.GraphProto) -> list[str]:
     """The convolutions and what joins them, so that values stay in integers from the first to the last."""
-    names, made = [], set()
+    names: list[str] = []
+    made: set[str] = set()
     for node in graph.node:
         if node.op_type == "Conv" or (node.op_type in ("Add", "Relu", "MaxPool") and made.issuperset(node.input)):
             names.append(node.name)

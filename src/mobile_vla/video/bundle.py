@@ -32,9 +32,8 @@ class Bundle:
         return np.einsum("nij,nj->ni", self.rotations[frames], _rays(pixels, self.focal))
 
     def drop(self, sightings: np.ndarray) -> None:
-        self.seen_point, self.seen_frame, self.seen_pixels = (
-            np.delete(each, sightings, axis=0) for each in (self.seen_point, self.seen_frame, self.seen_pixels)
-        )
+        self.seen_point, self.seen_frame = np.delete(self.seen_point, sightings), np.delete(self.seen_frame, sightings)
+        self.seen_pixels = np.delete(self.seen_pixels, sightings, axis=0)
 
     def errors(self, sightings: np.ndarray) -> np.ndarray:
         """In pixels."""

@@ -64,16 +64,12 @@ class Narrator:
         caption, (captioner, writer) = f"On the way: {passed}. At the end: {goal}.", self._names
         for attempt in range(_TRIES):
             sentence = self._write(phrases, passed, goal, attempt)
-            if (
-                agrees(sentence, phrases)
-                and sentence[:1].isalpha()
-                and sentence.endswith(".")
-                and len(sentence) < _LONGEST
-            ):
+            whole = sentence[:1].isalpha() and sentence.endswith(".") and len(sentence) < _LONGEST
+            if whole and agrees(sentence, phrases) and goal.split()[-1] in sentence.lower():
                 return Narration(sentence, caption, f"model-labelled, by {captioner} and {writer}")
         sentence = f"{', '.join(phrases).capitalize()}, and stop at {goal}."
         return Narration(
-            sentence, caption, f"model-labelled, by {captioner} and a template: {writer} mistook the turns"
+            sentence, caption, f"model-labelled, by {captioner} and a template: {writer} mistook the route"
         )
 
     def _caption(self, frame: Image) -> str:
