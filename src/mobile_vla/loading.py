@@ -4,6 +4,7 @@ from pathlib import Path
 
 from mobile_vla.core.errors import CheckpointError, InputError
 from mobile_vla.core.policy import Policy
+from mobile_vla.core.progress import say
 
 SHIPPED = Path(__file__).parent / "shipped"
 _EXPORT_MANIFEST = "export.json"
@@ -21,7 +22,9 @@ def load_policy(source: str | Path, device: str = "auto", precision: str = "auto
 
         if precision != "auto":
             raise InputError(f"{source} is an export, whose precision was fixed when it was made. Leave that out.")
-        return ExportedPolicy(folder, device)
+        exported = ExportedPolicy(folder, device)
+        say(f"{source} runs on {exported.device}.")
+        return exported
     from mobile_vla.models.checkpoint import load_checkpoint
     from mobile_vla.models.compute import Compute
 

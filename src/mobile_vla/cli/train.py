@@ -19,7 +19,7 @@ def train(
     preset: Annotated[
         str,
         typer.Argument(
-            metavar="PRESET|CONFIG", help="grounded, smolvlm, kosmos2-regression, kosmos2-classes, or a file."
+            metavar="PRESET|CONFIG", help="grounded, student, smolvlm, kosmos2-regression, kosmos2-classes, or a file."
         ),
     ],
     out: RunOut,

@@ -137,6 +137,6 @@ REWARDS: dict[Callable[[Stride], Floats], float] = {
     missing_the_beat: -1.0,
     scuffing: -6.0,
     stumbling: -2.0,
-    colliding: -6.0,
+    colliding: -20.0,
     falling: -100.0,
 }
