@@ -43,7 +43,7 @@ VARIANTS = {
 
 
 def shared_settings(preset, smolvlm_run):
-    """The maps are taken as they are, so the variants of a preset share their features and differ in one thing."""
+    """The maps are taken as they are, so the variants of a preset share their features."""
     if preset == "grounded":
         return ["inherit={policy: default, frozen: [survey, language], anew: [control]}", "model.chunk=6"]
     inherit = {"policy": smolvlm_run, "frozen": ["survey"], "anew": ["language", "control"]}

@@ -18,6 +18,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from mobile_vla import load_policy, read_episodes
 from mobile_vla.core.errors import DataError
+from mobile_vla.core.files import require_unused
 from mobile_vla.core.progress import progress
 from mobile_vla.evaluation.rollout import roll_out
 from mobile_vla.sim.hardware import CONTROL_PERIOD_S
@@ -35,15 +36,14 @@ def commands_of(out, seed, index):
     """Of one tour: from its pictures, and from its true poses."""
     cv2.setNumThreads(1)
     world, video = with_phone(SUITE.world("recording", seed, index)), out / f"films/{index}.mp4"
-    if not video.with_suffix(".tum").exists():
-        x, y, yaw = np.array(roll_out(None, world, "diff", SUITE.time_limit_s).poses).T
-        reached = np.arange(len(x)) * CONTROL_PERIOD_S / PACE
-        times = np.arange(0, reached[-1] + 0.4, 1 / RATE_HZ)
-        # A person does not start or stop in an instant.
-        poses = gaussian_filter1d([np.interp(times - 0.3, reached, each) for each in (x, y, np.unwrap(yaw))], 1.5)
-        frames, rows = film(world, poses.T, times)
-        write_video(video, frames, times)
-        np.savetxt(video.with_suffix(".tum"), rows)
+    x, y, yaw = np.array(roll_out(None, world, "diff", SUITE.time_limit_s).poses).T
+    reached = np.arange(len(x)) * CONTROL_PERIOD_S / PACE
+    times = np.arange(0, reached[-1] + 0.4, 1 / RATE_HZ)
+    # A person does not start or stop in an instant.
+    poses = gaussian_filter1d([np.interp(times - 0.3, reached, each) for each in (x, y, np.unwrap(yaw))], 1.5)
+    frames, rows = film(world, poses.T, times)
+    write_video(video, frames, times)
+    np.savetxt(video.with_suffix(".tum"), rows)
     sources = {
         "recovered": {"camera_height": world.camera.height, "fov": math.degrees(world.camera.horizontal_fov)},
         "true": {"poses": video.with_suffix(".tum")},
@@ -54,7 +54,9 @@ def commands_of(out, seed, index):
         with suppress(DataError):
             convert_video(video, folder, VideoOptions(instruction=world.goal.instruction, **source))
             episodes = list(read_episodes(folder))
-        commands.append([words for each in episodes for _, words in json.loads(each.notes["commands"])[:-1]])
+        commands.append(
+            [words for each in episodes for _, words in json.loads(each.notes["commands"]) if words != "stop"]
+        )
     return commands
 
 
@@ -76,7 +78,7 @@ def drive(out, episodes):
 
     config = load_config("grounded", KEPT_MAPS)
     recovered, true = (
-        load_policy(train(config, Recordings([out / name]), out / f"{name}-run", Compute.choose(), resume=True))
+        load_policy(train(config, Recordings([out / name]), out / f"{name}-run", Compute.choose()))
         for name in ("recovered", "true")
     )
     print("The policy learned the recovered actions, and its rival the true ones.")
@@ -85,11 +87,13 @@ def drive(out, episodes):
 
 if __name__ == "__main__":
     folder, count = Path(sys.argv[1]), int(sys.argv[2])
-    (folder / "films").mkdir(parents=True, exist_ok=True)
+    require_unused(folder)
+    (folder / "films").mkdir(parents=True)
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         tours = list(progress(pool.map(partial(commands_of, folder, 1), range(count)), "Tours", count))
     right, given, wanted = np.sum([(shared(ours, true), len(ours), len(true)) for ours, true in tours], axis=0)
-    print(f"Right: {right} of the {given} commands given ({right / given:.1%}). The true poses give {wanted}.")
+    print(f"Right: {right} of the {given} commands given ({right / given:.1%}).")
+    print(f"Of the {wanted} that the true poses give, that is {right / wanted:.1%}.")
     print(f"Tours that gave no route: {sum(not ours for ours, _ in tours)} of {count}.")
     if len(sys.argv) > 3:
         drive(folder, int(sys.argv[3]))

@@ -28,7 +28,9 @@ def load_policy(source: str | Path, device: str = "auto", precision: str = "auto
     from mobile_vla.models.checkpoint import load_checkpoint
     from mobile_vla.models.compute import Compute
 
-    return load_checkpoint(folder, Compute.choose(device, precision))
+    trained = load_checkpoint(folder, Compute.choose(device, precision))
+    trained.network.encoder.settle()
+    return trained
 
 
 def checkpoint_folder(source: str | Path) -> Path:

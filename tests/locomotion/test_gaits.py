@@ -7,6 +7,7 @@ import PIL.Image
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from mobile_vla.core.errors import InputError
 from mobile_vla.core.motion import STOP, Twist
 from mobile_vla.evaluation.rollout import roll_out
 from mobile_vla.locomotion.bases import base_named
@@ -43,6 +44,8 @@ def test_walking_into_a_wall_is_a_collision():
     base.move(Twist(0.5))
     base.wait(25.0)
     assert base.touched and 0 < base.world.room.clearance(*base.pose[:2]) < 0.45
+    with pytest.raises(InputError, match="new room"):
+        base.move(Twist(-0.2))
 
 
 def test_the_expert_takes_the_go2_round_a_barrier():
@@ -57,9 +60,17 @@ def test_a_gait_trains_resumes_gains_sight_and_is_filmed(cli):
     assert not cli(*train, "--out", "blind", "--steps", 192, "--resume").failed
     assert Path("blind/gait.onnx").read_bytes() != first
     assert [each.step for each in EventAccumulator("blind/curves").Reload().Scalars("walking/speed error")] == [96, 192]
+    assert "Give more" in cli(*train, "--out", "mine", "--steps", 192, "--start-from", "blind").err
+    assert Gait("blind").manifest.steps == 192
     assert not cli(*train, "--out", "mine", "--steps", 288, "--seeing", "--start-from", "blind").failed
     summary = json.loads(
         cli("gait", "eval", "mine", "--terrain", "steps", "--runs", 1, "--json", "--video", "a.gif").out
     )
     assert summary["seeing"] and summary["training_steps"] == 288 and summary["terrains"][0]["runs"] == 1
     assert PIL.Image.open("a.gif").n_frames > 10
+    assert (
+        json.loads(cli("eval", "expert", "--suite", "objects", "--robot", "blind", "--episodes", 1, "--json").out)[
+            "episodes"
+        ]
+        == 1
+    )

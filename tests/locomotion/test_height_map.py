@@ -42,12 +42,12 @@ def test_a_step_stays_where_it_is_however_the_sensor_moves(yaw, pitch, walked, f
 
 
 def test_a_real_cloud_with_gaps_and_invalid_returns_leaves_no_empty_cell():
-    height_map = HeightMap(-0.3)
+    height_map, around = HeightMap(-0.3), np.mgrid[-2:2:0.1, -2:2:0.1]
     height_map.add(np.float32([[np.nan] * 3, [np.inf, 0, 0]]), *HERE)
-    assert (height_map.view(0, 0, 0) == -0.3).all()
+    assert (height_map.heights(*around) == -0.3).all()
     height_map.add(np.float32([[0.9, 0, -0.25], [-0.5, 0, -0.5], [1e30, 0, 0]]), *HERE)
-    view = height_map.view(0, 0, 0)
-    assert view.shape == (27, 17) and (view[0] == -0.5).all() and (view[-1] == -0.25).all()
+    heights = height_map.heights(*around)
+    assert (heights[:20] == -0.5).all() and (heights[25:] == -0.25).all()
     with pytest.raises(InputError, match=r"\(N, 3\)"):
         height_map.add(np.zeros((3, 7)), *HERE)
 

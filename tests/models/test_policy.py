@@ -4,6 +4,7 @@ import torch
 
 from mobile_vla import load_policy, read_episodes
 from mobile_vla.core.errors import InputError
+from mobile_vla.models.checkpoint import load_checkpoint
 from mobile_vla.models.policy import TrainedPolicy
 from mobile_vla.runtime.stepping import twists_of
 from mobile_vla.training.batches import ActionSamples
@@ -19,7 +20,7 @@ def assert_stepping_equals_training(config, compute, folder):
     """Trains a little, then holds the saved policy's sessions against the trainer's own path, cache and all."""
     episodes = [tiny.episode(str(seed), 11, seed) for seed in range(3)]
     policy = load_policy(train(config, episodes, folder / "run", compute), precision="fp32")
-    network, record = policy.network, Corpus(episodes, config).records[0]
+    network, record = load_checkpoint(folder / "run", compute).network, Corpus(episodes, config).records[0]
     cache, sentences = FeatureCache(folder / "cache", network), Sentences(network.encoder)
     sentences.add(record.lessons)
     session = policy.start(episodes[0].instruction)

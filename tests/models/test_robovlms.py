@@ -5,8 +5,8 @@ import pytest
 import torch
 import transformers
 
-from mobile_vla import load_policy
 from mobile_vla.core.errors import CheckpointError
+from mobile_vla.models.checkpoint import load_checkpoint
 from mobile_vla.models.robovlms import convert_backbone
 from mobile_vla.training.trainer import train
 from tests import tiny
@@ -56,7 +56,7 @@ def test_a_run_starts_from_it_and_needs_it_no_more(theirs, towers, fp32, tmp_pat
     train(config, [tiny.episode(str(seed), 3, seed) for seed in range(2)], tmp_path / "run", fp32)
     assert "Missing keys (1): image_to_text_projection.latent_query" in capsys.readouterr().err
     theirs[0].unlink()
-    layer = load_policy(tmp_path / "run", precision="fp32").network.encoder.backbone.decoder.layers[0].self_attn.q_proj
+    layer = load_checkpoint(tmp_path / "run", fp32).network.encoder.backbone.decoder.layers[0].self_attn.q_proj
     assert torch.allclose(
         layer.base_layer.weight, theirs[1].text_model.model.layers[0].self_attn.q_proj.weight, atol=1e-5
     )

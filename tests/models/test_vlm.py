@@ -80,6 +80,17 @@ def test_the_feature_depends_on_picture_and_words_and_not_on_the_batch(towers, f
     assert torch.allclose(left, features(encoder, [FRAME], ["go left"])[0], atol=1e-4)
 
 
+def test_sharing_an_instruction_binding_it_and_decoding_it_whole_all_agree(towers, fp32):
+    encoder, sentences = encoder_of(towers, fp32, "smolvlm"), ["go left", "go left", "go to the red box"]
+    frames = np.random.default_rng(0).integers(0, 256, (3, 32, 32, 3), np.uint8)
+    shared = features(encoder, frames, sentences)
+    bound = encoder.bind(torch.tensor([encoder.wording.ids(sentences[0])]))
+    followed = encoder.follow(encoder.survey(encoder.see(torch.tensor(frames[:1]))), *bound).feature
+    encoder._config = encoder._config.model_copy(update={"gradient_checkpointing": True})
+    assert torch.allclose(shared, features(encoder, frames, sentences), atol=1e-4)
+    assert torch.allclose(shared[:1], followed, atol=1e-4)
+
+
 def test_an_override_fixes_the_instruction(towers, fp32):
     rows = encoder_of(towers, fp32, "kosmos2-classes", "model.encoder.instruction_override=park").read(
         ["left", "right"]

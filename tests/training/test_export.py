@@ -6,14 +6,19 @@ import sys
 import numpy as np
 import pytest
 import torch
+import transformers
+from onnxruntime import InferenceSession
 
 from mobile_vla import MobileVLAError, load_policy
+from mobile_vla.core.images import squash
 from mobile_vla.data.reading import Recordings
 from mobile_vla.evaluation.probes import probes_for
 from mobile_vla.evaluation.sensitivity import Probe
+from mobile_vla.evaluation.yardsticks import time_stock
 from mobile_vla.runtime import exported
 from mobile_vla.training import export
-from mobile_vla.training.export import Disagreement, export_policy
+from mobile_vla.training.export import Agreement, Disagreement, export_policy
+from mobile_vla.training.quantisation import quantise
 from mobile_vla.training.trainer import train
 from tests import tiny
 
@@ -83,6 +88,28 @@ def test_kosmos2_exports_in_int8_with_its_adapters_merged(towers, fp32, tmp_path
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "run"]
 
 
+def test_the_towers_convolutions_run_in_integers(folder, tmp_path):
+    frames = [squash(image, (32, 32))[None] for probe in PROBES for image in probe.images]
+    quantise(folder / "see.onnx", tmp_path / "see.onnx", [], frames)
+    exact, rough = (
+        InferenceSession(each / "see.onnx").run(None, {"frame": frames[0]})[0] for each in (folder, tmp_path)
+    )
+    assert 0 < np.abs(rough - exact)[..., :24].max() < 0.1 * np.abs(exact[..., :24]).max()
+
+
+def test_an_export_that_never_arrives_disagrees_however_rare_arrivals_are():
+    source = np.zeros((100, 4))
+    source[-1, -1] = 0.99
+    assert Agreement.between(source, source * 0.9).is_close(int8=True)
+    assert not Agreement.between(source, source * 0).is_close(int8=True)
+
+
+def test_the_stock_model_is_transformers_own(towers):
+    stock = time_stock(transformers.AutoConfig.from_pretrained(towers / "kosmos2"))
+    theirs = transformers.Kosmos2ForConditionalGeneration.from_pretrained(towers / "kosmos2")
+    assert stock.parameters == theirs.num_parameters()
+
+
 def test_a_gpu_provider_is_preferred_where_there_is_one(monkeypatch):
     present = ["CUDAExecutionProvider", "CPUExecutionProvider", "TensorrtExecutionProvider"]
     monkeypatch.setattr(exported.onnxruntime, "get_available_providers", lambda: present)
@@ -109,7 +136,7 @@ def test_bench_reports_each_stage_and_the_export_takes_less_memory(cli, folder, 
         cli("bench", folder, tiny_run, "--no-baseline", "--steps", 5, "--precision", "fp32", "--json").out
     )
     export_cost, checkpoint_cost = result["policies"]
-    assert list(export_cost["stages"]) == ["prepare", "see", "follow", "decide"] and result["stock"] is None
+    assert list(export_cost["stages"]) == ["decode", "prepare", "see", "follow", "decide"] and result["stock"] is None
     assert export_cost["step_gflop"] == checkpoint_cost["step_gflop"] > 0
     assert export_cost["peak_memory_mb"] < checkpoint_cost["peak_memory_mb"]
 

@@ -1,14 +1,18 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
 from mobile_vla import MobileVLAError, load_policy
+from mobile_vla.core.actions import ContinuousSpace
+from mobile_vla.core.errors import TrainingError
+from mobile_vla.models.checkpoint import load_checkpoint
 from mobile_vla.models.compute import advice_on_memory
 from mobile_vla.models.heads import RegressionHead
+from mobile_vla.models.network import Network
 from mobile_vla.models.vlm import VlmEncoder
-from mobile_vla.training.optimisation import TrainingError
 from mobile_vla.training.trainer import train
 from tests import tiny
 
@@ -28,11 +32,34 @@ def test_training_stops_when_the_action_loss_is_lost(towers, fp32, tmp_path, mon
         train(tiny.grounded_config(towers), EPISODES, tmp_path, fp32)
 
 
+def test_training_stops_when_only_masks_reach_the_encoder(towers, fp32, tmp_path, monkeypatch):
+    real = VlmEncoder.forward
+
+    def cut(*arguments):
+        encoded = real(*arguments)
+        return replace(encoded, feature=encoded.feature.detach())
+
+    monkeypatch.setattr(VlmEncoder, "forward", cut)
+    with pytest.raises(TrainingError, match="encoder should learn"):
+        train(tiny.vlm_config(towers, "smolvlm"), EPISODES, tmp_path, fp32)
+
+
+@pytest.mark.parametrize("decoder", ["lora", "frozen"])
+def test_gradient_checkpointing_runs_each_block_again(towers, fp32, decoder):
+    model = tiny.vlm_config(towers, "kosmos2-regression", f"model.encoder.decoder={decoder}").model
+    network, calls = Network(model, ContinuousSpace(limits=(1, 0, 1)), fp32), []
+    encoder = network.encoder
+    encoder.backbone.decoder.layers[0].self_attn.register_forward_pre_hook(lambda *_: calls.append(1))
+    network.learn_only(network.parts())
+    encoder(encoder.survey(network.see(EPISODES[0].images)), encoder.read(["go"] * 4)).feature[:, 0].sum().backward()
+    assert len(calls) == 2
+
+
 @pytest.mark.parametrize("preset", ["kosmos2-regression", "smolvlm"])
 def test_gradient_checkpointing_changes_no_weight(towers, fp32, tmp_path, preset):
     def trained(setting):
         config = tiny.vlm_config(towers, preset, f"model.encoder.gradient_checkpointing={setting}", *tiny.steps(1))
-        return load_policy(train(config, EPISODES, tmp_path / setting, fp32)).network.trained_weights()
+        return load_checkpoint(train(config, EPISODES, tmp_path / setting, fp32), fp32).network.trained_weights()
 
     with_it, without = trained("true"), trained("false")
     assert all(torch.allclose(with_it[name], without[name], atol=1e-5) for name in without)

@@ -36,6 +36,20 @@ def test_frames_are_chosen_by_their_times_when_the_rate_varies(tmp_path):
     assert footage.times == pytest.approx([0, 0.1, 0.2, 0.3, 0.4, 0.65, 0.9, 1.15, 1.4, 1.65], abs=1e-3)
 
 
+def test_hdr_colours_and_tags_in_any_encoding_are_read(tmp_path):
+    # An ordinary screen's pure red, as HLG holds it.
+    red = np.full((64, 64, 3), (167, 60, 29), np.uint8)
+    with av.open(str(tmp_path / "a.mov"), "w", metadata_encoding="latin-1") as container:
+        container.metadata["title"] = "café"
+        stream = container.add_stream("libx264", 10, width=64, height=64)
+        stream.codec_context.color_trc, stream.codec_context.color_primaries = 18, 9
+        for _ in range(6):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(red, format="rgb24")))
+        container.mux(stream.encode())
+    red, green, blue = next(Footage(tmp_path / "a.mov").frames()).load()[32, 32]
+    assert red > 215 and max(green, blue) < 35
+
+
 def test_pictures_are_in_the_order_of_their_numbers(tmp_path):
     for number, frame in enumerate(numbered(12)):
         PIL.Image.fromarray(frame).save(tmp_path / f"frame{number}.png")

@@ -1,9 +1,22 @@
 import numpy as np
 import pytest
 
-from mobile_vla.video.narrator import Narrator
+from mobile_vla.video.narrator import Narrator, _noun_phrase
 
 MOVES = ["walk forward", "turn left"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "thing"),
+    [
+        ("The main object in this picture is a red Sofa, near a wall.", "a red sofa"),
+        ("There is a door on the left.", "a door"),
+        ("Right chair", "chair"),
+        ("", "what lies ahead"),
+    ],
+)
+def test_a_caption_keeps_the_thing_and_no_side(answer, thing):
+    assert _noun_phrase(answer) == thing
 
 
 def narrator_that_writes(*sentences):
@@ -15,7 +28,10 @@ def narrator_that_writes(*sentences):
 
 @pytest.mark.parametrize(
     ("last_try", "instruction"),
-    [("Go left to the sofa.", "Go left to the sofa."), ("Go left.", "Walk forward, turn left, and stop at a sofa.")],
+    [
+        ("Bear left to the sofa.", "Bear left to the sofa."),
+        ("Turn left.", "Walk forward, turn left, and stop at a sofa."),
+    ],
 )
 def test_a_sentence_with_a_wrong_turn_or_no_goal_is_never_given(last_try, instruction):
     narrator = narrator_that_writes("Turn right at the sofa.", "Turn left, then right.", last_try)

@@ -21,6 +21,7 @@ from tests.video.tours import film, with_phone, write_video
 WORLD = with_phone(Suite.named("objects").world("recording", 7, 8))
 LENS = "--camera-height", WORLD.camera.height, "--fov", math.degrees(WORLD.camera.horizontal_fov)
 WALK = [Twist(0.075)] * 20 + [Twist(0, 0, math.radians(5))] * 18
+VLM_PRESETS = "smolvlm", "kosmos2-regression"
 COMMANDS = ["forward 75 cm", "forward 75 cm", "turn left 45 degrees", "turn left 45 degrees", "stop"]
 
 
@@ -52,9 +53,10 @@ def test_the_walk_is_recovered_from_its_pictures(cli, tour, scale):
     assert episode.notes["scale"].startswith(scale[0][2:].replace("-", " "))
 
 
-def test_given_poses_in_any_frame_and_at_any_rate_give_the_same_commands(cli, tour):
+@pytest.mark.parametrize("held", range(4))
+def test_given_poses_in_any_frame_at_any_rate_and_any_way_up_give_the_same_commands(cli, tour, held):
     video, _, rows = tour
-    elsewhere, flip = Rotation.from_euler("xz", (1.57, 0.7)), Rotation.from_euler("x", math.pi)
+    elsewhere, flip = Rotation.from_euler("xz", (1.57, 0.7)), Rotation.from_euler("XZ", (math.pi, held * math.pi / 2))
     turned = (elsewhere * Rotation.from_quat(rows[:, 4:]) * flip).as_quat()
     phone = np.column_stack([1.7e9 + rows[:, 0], elsewhere.apply(rows[:, 1:4]), turned])[::2]
     np.savetxt("phone.csv", phone, "%.7f", ",", "\r\n", "time,x,y,z,qx,qy,qz,qw", encoding="utf-8-sig")
@@ -72,8 +74,28 @@ def test_an_edited_instruction_is_kept_shown_as_text_and_trained_on(cli, tour, t
     convert(cli, tour[0], *poses)
     assert next(read_episodes("out")).instruction == "go to the café" and "café" in Path("out/review.html").read_text()
     assert "other settings" in convert(cli, tour[0]).err
-    run = train(tiny.grounded_config(towers), Recordings([Path("out"), simulated / "detour"]), Path("run"), fp32)
-    assert "route_0001" in Path("run/split.json").read_text() and load_policy(run).spec.control_period_s == 0.4
+    configs = tiny.grounded_config(towers), *(tiny.vlm_config(towers, name, *tiny.steps(1)) for name in VLM_PRESETS)
+    for run, config in zip(map(Path, ("grounded", *VLM_PRESETS)), configs, strict=True):
+        train(config, Recordings([Path("out"), simulated / "detour"]), run, fp32)
+        assert "route_0001" in (run / "split.json").read_text() and load_policy(run).spec.control_period_s == 0.4
+    Path("out/route_0001.h5").unlink()
+    assert not convert(cli, tour[0], *poses).failed and not Path("out/route_0001.h5").exists()
+
+
+def test_a_failed_try_can_be_repeated_but_episodes_are_not_mixed_with_other_poses(cli, tour):
+    np.savetxt("poses.txt", tour[2])
+    assert "Check --camera-axes" in convert(cli, tour[0], "--poses", "poses.txt", "--camera-axes", "opengl").err
+    assert not convert(cli, tour[0], "--poses", "poses.txt").failed
+    np.savetxt("poses.txt", tour[2] * [1, 2, 2, 2, 1, 1, 1, 1])
+    assert "other files" in convert(cli, tour[0], "--poses", "poses.txt").err
+
+
+def test_under_one_instruction_only_the_end_of_the_walk_is_an_arrival(cli, tour, monkeypatch):
+    monkeypatch.setattr("mobile_vla.video.routes._LONGEST_S", 3.0)
+    monkeypatch.setattr("mobile_vla.video.routes._SHORTEST_PART_S", 1.0)
+    convert(cli, tour[0], "--poses", tour[0].with_suffix(".tum"))
+    *earlier, last = (episode.teaching()[0].arrived.any() for episode in read_episodes("out"))
+    assert earlier and last and not any(earlier)
 
 
 def test_an_interrupted_run_continues_to_the_same_result(cli, tour, monkeypatch):

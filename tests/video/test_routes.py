@@ -29,10 +29,16 @@ def test_what_is_not_known_is_dropped_with_its_reason_and_never_walked():
 
 
 @pytest.mark.parametrize(
-    ("step", "reason"), [(Step(), STILL), (Step(Twist(0, 0.1)), ASKEW), (Step(Twist(-0.1)), ASKEW)]
+    ("step", "reason"),
+    [(Step(), STILL), (Step(Twist(0, 0.1)), ASKEW), (Step(Twist(-0.1)), ASKEW), (Step(Twist(-0.02)), ASKEW)],
 )
 def test_standing_and_walking_sideways_or_backwards_are_no_route(step, reason):
     assert spans([step] * 40) == ([], [(0, 40, reason)])
+
+
+def test_a_hand_that_sways_is_standing_and_a_turn_at_arms_length_is_a_turn():
+    assert spans([Step(Twist(0, 0, 0.01 * math.sin(step / 3))) for step in range(600)]) == ([], [(0, 600, STILL)])
+    assert spans([Step(Twist(0, 0.035, 0.1))] * 40) == ([(0, 40)], [])
 
 
 @given(st.floats(0.04, 0.25), st.floats(-0.2, 0.2), st.integers(30, 300))
@@ -40,6 +46,10 @@ def test_the_twists_drive_the_whole_path_within_a_robots_speeds(ahead, turn, cou
     twists = np.concatenate([each.twists(False) for each in cut_routes([Step(Twist(ahead, 0, turn))] * count)[0]])
     assert 0.4 * twists.sum(axis=0) == pytest.approx(count * np.array([ahead, 0, turn]), abs=1e-3)
     assert (np.abs(twists) <= (0.5, 0, 1)).all() and not twists[-1].any()
+
+
+def test_a_wide_bend_is_a_turn():
+    assert outline(cut_routes([Step(Twist(0.1, 0, 0.025))] * 63)[0][0].poses) == ["turn left"]
 
 
 def test_the_outline_names_turns_and_leaves_out_glances():
@@ -51,7 +61,9 @@ def test_the_outline_names_turns_and_leaves_out_glances():
 @pytest.mark.parametrize(
     ("sentence", "agreeing"),
     [
-        ("Left, then go right.", True),
+        ("Take a left, then turn right.", True),
+        ("Turn left and stop right there.", False),
+        ("Turn left, turn around, turn right.", False),
         ("Turn right, then left.", False),
         ("Go left.", False),
         ("left right left", False),

@@ -1,5 +1,6 @@
 """`mobile-vla gait`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +23,7 @@ def train(
     steps: Annotated[int, typer.Option(min=1, help="Control steps in all, with those of --start-from.")] = 20_000_000,
     seeing: Annotated[bool, typer.Option("--seeing", help="Give it the height map.")] = False,
     start_from: Annotated[Path | None, typer.Option(help="The folder of another run, such as a blind one.")] = None,
+    robot: Annotated[str, typer.Option(help="Which kind of legged robot.")] = "go2",
     model: Model = None,
     robots: Annotated[int, typer.Option(min=4, max=65536, help="How many walk at once.")] = 384,
     seed: Annotated[int, typer.Option(min=0)] = 0,
@@ -31,13 +33,14 @@ def train(
     require_extra("gait", "Training a gait", "rsl_rl")
     from mobile_vla.locomotion.learning import GaitConfig, train_gait
 
-    config = GaitConfig(model=model, seeing=seeing, start_from=start_from, robots=robots, seed=seed)
+    config = GaitConfig(robot=robot, model=model, seeing=seeing, start_from=start_from, robots=robots, seed=seed)
     try:
         manifest = train_gait(config, steps, out, resume)
     except KeyboardInterrupt:
         typer.echo("Interrupted. To continue, run the same command with --resume.", err=True)
         raise
-    typer.echo(f"Trained for {manifest.steps:,} steps. Test it with: mobile-vla gait eval {out}")
+    test = shlex.join(["mobile-vla", "gait", "eval", str(out), *(["--model", str(model)] if model else [])])
+    typer.echo(f"Trained for {manifest.steps:,} steps. Test it with: {test}")
 
 
 @app.command("eval")

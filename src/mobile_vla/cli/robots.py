@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -26,7 +27,9 @@ Yes = Annotated[bool, typer.Option("--yes", help="With ros2: move without asking
 def profile_for(robot: str, profile: str | None) -> "RobotProfile":
     from mobile_vla.control.profiles import load_profile
 
-    default = choose("robot", robot, {"omni": "omni", "diff": "diff", "go2": "go2", "ros2": None})
+    defaults = {"omni": "omni", "diff": "diff", "go2": "go2", "ros2": None}
+    walks = robot not in defaults and (Path(robot) / "gait.json").is_file()
+    default = "go2" if walks else choose("robot", robot, defaults)
     if not (source := profile or default):
         raise InputError("A real robot needs --profile: burger, waffle, omni, diff, go2, or a YAML file.")
     return load_profile(source)

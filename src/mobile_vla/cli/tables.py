@@ -123,7 +123,7 @@ def print_benchmark(result: "Benchmark") -> None:
         return lines
 
     columns = [describe(each) for each in result.policies]
-    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    rows = [[name, *(column.get(name, "") for column in columns)] for name in max(columns, key=len)]
     _print_table(["", *(each.policy for each in result.policies)], rows)
     if rates := [f"{rate:.0f} in {precision}" for precision, rate in result.matrix_gflops.items()]:
         typer.echo(f"The matrix rate of {result.cores} cores, in GFLOP/s: {', '.join(rates)}.")

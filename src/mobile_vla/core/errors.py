@@ -23,6 +23,10 @@ class CheckpointError(MobileVLAError):
     """A saved policy that cannot be loaded."""
 
 
+class TrainingError(MobileVLAError):
+    """A run that has stopped learning, and must not pass for a finished one."""
+
+
 class SetupError(MobileVLAError):
     """A library or pretrained model that this machine lacks."""
 

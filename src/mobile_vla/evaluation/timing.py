@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 from mobile_vla.core.errors import InputError
-from mobile_vla.core.images import Image
+from mobile_vla.core.images import decode_image
 from mobile_vla.loading import load_policy
 from mobile_vla.runtime.stepping import StagedPolicy
 
@@ -54,6 +54,17 @@ class Cost:
     """From the end of the warm-up to the last step."""
 
 
+@dataclass(frozen=True)
+class Stock:
+    """What transformers' own Kosmos-2 costs."""
+
+    frame_ms: float
+    window_ms: float
+    """Encoding all twelve frames of the window again, as Mobile VLA's server does at every step."""
+    peak_memory_mb: float
+    parameters: int
+
+
 class _Stopwatch:
     """Makes a policy's stages note how long they last took."""
 
@@ -73,8 +84,8 @@ def peak_memory_mb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def measure(source: str, device: str, precision: str, frames: Sequence[Image], steps: int) -> Cost:
-    """One session of `steps` steps after a warm-up, from frames in memory to decisions."""
+def measure(source: str, device: str, precision: str, jpegs: Sequence[bytes], steps: int) -> Cost:
+    """One session of `steps` steps after a warm-up, from JPEGs in memory to decisions."""
     started = perf_counter()
     policy = load_policy(source, device, precision)
     load_s = perf_counter() - started
@@ -84,16 +95,19 @@ def measure(source: str, device: str, precision: str, frames: Sequence[Image], s
     timed, started = _Stopwatch(policy), perf_counter()
     session = policy.start(_INSTRUCTION)
     instruction_s, process = perf_counter() - started, psutil.Process()
-    for frame in islice(cycle(frames), WARM_UP_STEPS):
-        session.step(frame)
-    seconds = np.full((steps, 1 + len(_STAGES)), np.nan)
+    for jpeg in islice(cycle(jpegs), WARM_UP_STEPS):
+        session.step(decode_image(jpeg))
+    seconds = np.full((steps, 2 + len(_STAGES)), np.nan)
     memory = process.memory_info().rss
-    for row, frame in zip(seconds, cycle(frames), strict=False):
+    for row, jpeg in zip(seconds, cycle(jpegs), strict=False):
         started = perf_counter()
+        frame = decode_image(jpeg)
+        decoded = perf_counter()
         session.step(frame)
-        row[:] = perf_counter() - started, *timed.seconds.values()
+        row[:] = perf_counter() - started, decoded - started, *timed.seconds.values()
     grown, peak_mb, whole = process.memory_info().rss - memory, peak_memory_mb(), seconds[:, 0]
-    stages = {"prepare": whole - seconds[:, 1:].sum(axis=1), **dict(zip(_STAGES, seconds.T[1:], strict=True))}
+    stages = {"decode": seconds[:, 1], "prepare": whole - seconds[:, 1:].sum(axis=1)}
+    stages |= zip(_STAGES, seconds.T[2:], strict=True)
     return Cost(
         policy=source,
         device=policy.device,

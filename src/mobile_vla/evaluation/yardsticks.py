@@ -1,7 +1,6 @@
 """What a policy's speed is held against: stock Kosmos-2, and how fast this processor multiplies matrices."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from statistics import median
 from timeit import repeat
 
@@ -13,21 +12,12 @@ from onnx import TensorProto, helper, numpy_helper
 from transformers.initialization import no_init_weights
 
 from mobile_vla.core.parallel import core_count
-from mobile_vla.evaluation.timing import peak_memory_mb
+from mobile_vla.evaluation.timing import Stock, peak_memory_mb
 
 WINDOW = 12
 _TEXT_TOKENS = 21
 """The benchmark's instruction in Mobile VLA's prompt, and the action and end tokens."""
 _MATRIX = 1536
-
-
-@dataclass(frozen=True)
-class Stock:
-    frame_ms: float
-    window_ms: float
-    """Encoding all twelve frames of the window again, as Mobile VLA's server does at every step."""
-    peak_memory_mb: float
-    parameters: int
 
 
 def random_kosmos2(config: "transformers.Kosmos2Config | None" = None) -> torch.nn.Module:
@@ -55,7 +45,7 @@ def time_stock(config: "transformers.Kosmos2Config | None" = None) -> Stock:
         return lambda: model(pixel_values=pixels, input_ids=mask + 4, image_embeds_position_mask=mask, use_cache=False)
 
     frame_s = median(repeat(forward(1), number=1, repeat=6)[1:])
-    window_s = min(repeat(forward(WINDOW), number=1, repeat=1))
+    window_s = min(repeat(forward(WINDOW), number=1, repeat=2))
     return Stock(1000 * frame_s, 1000 * window_s, peak_memory_mb(), sum(each.numel() for each in model.parameters()))
 
 

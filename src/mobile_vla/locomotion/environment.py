@@ -9,6 +9,7 @@ from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 
 from mobile_vla.locomotion.description import Floats
+from mobile_vla.locomotion.height_map import CELL_M
 from mobile_vla.locomotion.physics import CONTROL_STEP_S
 from mobile_vla.locomotion.rewards import REWARDS, Stride
 from mobile_vla.locomotion.rig import Rig
@@ -22,7 +23,7 @@ _TERRAIN_SHARES = {"flat": 0.2, "rough": 0.08, "slopes": 0.1, "steps": 0.62}
 _LEVEL_STEP = 0.15
 _HIGHEST_LEVEL = 1.15
 _PASSING_SPEED_ERROR = 0.2
-_MAP_SHIFT_M, _MAP_NOISE_M = 0.025, 0.008
+_MAP_SHIFT_M, _MAP_NOISE_M = 0.008, 0.008
 """Training reads the true ground, which is cheap, and spoils it as much as the LiDAR's height map does."""
 
 
@@ -78,7 +79,9 @@ class WalkingEnvironment(VecEnv):
         seen = None
         if self._seeing:
             shift_x, shift_y = rng.normal(0, _MAP_SHIFT_M, (2, self.num_envs, 1))
-            seen = ground.height(x + shift_x, y + shift_y) - trunk + rng.uniform(-1, 1, x.shape) * _MAP_NOISE_M
+            low_x, low_y = np.floor((x + shift_x) / CELL_M) * CELL_M, np.floor((y + shift_y) / CELL_M) * CELL_M
+            lowest = np.minimum(*(ground.height(low_x + CELL_M * far, low_y + CELL_M * far) for far in (0.1, 0.9)))
+            seen = lowest - trunk + rng.uniform(-1, 1, x.shape) * _MAP_NOISE_M
         actor = spine.observe(Senses.of(motion, rng), walking.commands, seen)
         truth = [spine.shown_vector(2 * motion.velocity), spine.shown_by_leg(self._feet)]
         critic = np.hstack([actor[:, : -x.shape[1]], spine.shown_ground(ground.height(x, y) - trunk), *truth])

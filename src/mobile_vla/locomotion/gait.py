@@ -24,11 +24,15 @@ class GaitManifest(Versioned):
     """Control steps that it learned from, with those of the gait that it started from."""
 
 
+def is_gait(folder: str | Path) -> bool:
+    return (Path(folder) / MANIFEST).is_file()
+
+
 class Gait:
     def __init__(self, source: str | Path) -> None:
-        """`source` is `blind`, `seeing`, or a folder that `gait train` wrote."""
+        """`source` is `blind`, `seeing`, or a folder that `gait train` wrote, which wins where it has such a name."""
         shipped = {folder.name: folder for folder in sorted(SHIPPED.glob("*"))}
-        folder = shipped.get(source, Path(source)) if isinstance(source, str) else source
+        folder = Path(source) if is_gait(source) else shipped.get(str(source), Path(source))
         if not ((folder / MANIFEST).is_file() and (folder / NETWORK).is_file()):
             raise CheckpointError(
                 f"{source} is neither a shipped gait ({', '.join(shipped)}) nor a folder that `gait train` wrote."

@@ -11,8 +11,6 @@ from mobile_vla.locomotion.description import Floats
 CELL_M = 0.06
 _SIDE = 48
 _SCANS = 5
-_VIEW = np.mgrid[-0.6:1.0:CELL_M, -0.48:0.5:CELL_M]
-"""1.6 m by 1.0 m, mostly ahead."""
 
 
 class HeightMap:
@@ -56,11 +54,6 @@ class HeightMap:
         """At points in the frame that `add` was given. Always finite."""
         cells = (np.floor(np.divide(each, CELL_M)).astype(int) for each in (x, y))
         return self._filled[tuple(np.clip(c - low, 0, _SIDE - 1) for c, low in zip(cells, self._corner, strict=True))]
-
-    def view(self, x: float, y: float, yaw: float) -> Floats:
-        """(27, 17) heights in the level frame of a robot at that pose: from behind to ahead, and from right to left."""
-        (ahead, left), cos, sin = _VIEW, np.cos(yaw), np.sin(yaw)
-        return self.heights(x + cos * ahead - sin * left, y + sin * ahead + cos * left)
 
     def _move_to(self, corner: np.ndarray) -> None:
         rows, columns = np.arange(_SIDE) + (corner - self._corner)[:, None]

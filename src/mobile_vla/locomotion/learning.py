@@ -46,8 +46,10 @@ def train_gait(config: GaitConfig, steps: int, out: Path, resume: bool = False) 
     if not resume:
         require_unused(out, "Choose another folder, or add --resume to continue the run in it.")
     state = _earlier_state(config, out)
-    claim_folder(out / "config.json", config.model_dump_json(indent=1), "started with other settings")
     done = state["steps"] if state else 0
+    if steps <= done and not (out / _STATE).exists():
+        raise InputError(f"{config.start_from} has had {done:,} steps already, and --steps counts those. Give more.")
+    claim_folder(out / "config.json", config.model_dump_json(indent=1), "started with other settings")
     torch.manual_seed(config.seed + done)
     levels = np.resize(state["levels"].numpy(), config.robots) if state else None
     environment = WalkingEnvironment(

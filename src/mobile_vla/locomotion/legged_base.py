@@ -1,9 +1,12 @@
 """A legged robot in a generated room. Twists come at the policy's rate, and the gait follows them at 50 Hz."""
 
+import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
+from mobile_vla.core.errors import InputError
 from mobile_vla.core.motion import STOP, Pose, Twist
 from mobile_vla.core.robot import Observation
 from mobile_vla.locomotion.gait import Gait
@@ -13,6 +16,8 @@ from mobile_vla.sim.base import SimulatedBase, limited
 from mobile_vla.sim.world import World
 
 _SETTLING_S = 0.6
+_AT_REST_S = 3.0
+"""After standing for so long nothing moves, and no more physics is spent on it."""
 _ODOMETRY_ERROR = 0.03
 
 
@@ -25,6 +30,7 @@ class LeggedBase(SimulatedBase):
         self.stopping_s += _SETTLING_S
         self._walker = Walker(gait, 1, "flat", self._rng, varied=False)
         self._physics, self._command, self._owed_s = self._walker.walking.physics, STOP, 0.0
+        self._standing_s = 0.0
         self._physics.stand(0, world.start.yaw)
         self._odometry_gain = 1 + self._rng.uniform(-_ODOMETRY_ERROR, _ODOMETRY_ERROR)
         self._roll(_SETTLING_S)
@@ -34,10 +40,23 @@ class LeggedBase(SimulatedBase):
         foot = np.add(qpos[:3], (*self.world.start[:2], 0)) - self._robot.height * motion.rotation[0, :, 2]
         return Observation(self._renderer.rgb_from(foot, qpos[3:7]), self._clock_s, self.odometry)
 
+    def move(self, twist: Twist) -> None:
+        if self.touched and twist != STOP:
+            raise InputError("The robot has fallen or run into something. Start again in a new room.")
+        super().move(twist)
+
+    def travelled_m(self) -> float:
+        """From one stride to the next, so that the trunk's sway is not counted."""
+        strides = [*self.path[:: self._robot.stride_steps], self.pose]
+        return sum(math.dist(a[:2], b[:2]) for a, b in pairwise(strides))
+
     def _engage(self, twist: Twist) -> None:
         self._command = limited(*twist)
 
     def _roll(self, duration_s: float) -> None:
+        self._standing_s = self._standing_s + duration_s if self._command == STOP else 0.0
+        if self._standing_s > _AT_REST_S:
+            return
         self._owed_s += duration_s
         while self._owed_s > CONTROL_STEP_S / 2 and not self.touched:
             self._owed_s -= CONTROL_STEP_S

@@ -14,7 +14,7 @@ from mobile_vla.core.errors import InputError, choose
 from mobile_vla.core.extras import require_extra
 from mobile_vla.models.compute import Compute
 from mobile_vla.models.config import VlmConfig
-from mobile_vla.models.hub import fetch
+from mobile_vla.models.hub import family_of, fetch
 
 
 class Backbone(nn.Module):
@@ -109,7 +109,7 @@ _FAMILIES = {"kosmos-2": _Kosmos2, "smolvlm": _SmolVlm}
 
 
 def load_backbone(config: VlmConfig, compute: Compute) -> Backbone:
-    family = choose("family of VLM", fetch(transformers.AutoConfig, config.backbone).model_type, _FAMILIES)
+    family = choose("family of VLM", family_of(config.backbone), _FAMILIES)
     model = fetch(transformers.AutoModel, config.backbone, dtype=compute.dtype, **_quantised(config, compute))
     for layer in model.modules():
         # bitsandbytes would repack 4-bit weights at the first inference, into a form that passes no gradient.

@@ -35,5 +35,9 @@ def pinned(source: P) -> P:
     return source.model_copy(update={"revision": snapshot.name})
 
 
+def family_of(source: Pretrained) -> str:
+    return fetch(transformers.AutoConfig, source).model_type
+
+
 def decoder_depth(source: Pretrained) -> int:
     return fetch(transformers.AutoConfig, source).text_config.num_hidden_layers

@@ -1,6 +1,8 @@
 """A projector that masks teach, for a tower that is cut short of the layer that its own projector expects.
 
-It keeps of each patch only what masks can check, so the decoder cannot learn the look of the training rooms.
+It keeps of each patch only what masks can check, so the decoder cannot learn the look of the training rooms. It
+also marks the patches that match the instruction's words. A decoder left to do that takes the target to be whatever
+stands where targets usually do, and never learns the names.
 """
 
 import math
@@ -10,12 +12,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mobile_vla.core.episode import FIRST_THING
-from mobile_vla.models.encoder import GroundingTargets
-from mobile_vla.models.maps import SURFACES, TRAITS, context_block, map_loss
+from mobile_vla.models.maps import SURFACES, TRAITS, context_block, unpack
 
 _KEY = 8
 _WIDTH = 96
 _CHANNELS = 4 * SURFACES + TRAITS * _KEY
+_SHOWN = 4 * (SURFACES + 1)
+"""Of each quarter of a patch, its surfaces and whether it is the target."""
+_TARGET_GAIN = 3.0
 _GAIN = 4.0
 """Tokens must be about as large as what the decoder's first layers add to them, or those drown the picture."""
 
@@ -29,12 +33,11 @@ class MapProjector(nn.Module):
         self.blocks = nn.ModuleList(context_block(_WIDTH) for _ in range(2))
         self.maps = nn.Conv2d(_WIDTH, _CHANNELS, 1)
         self.reader = nn.Linear(width, TRAITS * (_KEY + 1))
-        """Only to give the keys something to match while they learn. In driving, the decoder does the matching."""
-        self.embed = nn.Linear(_CHANNELS * patches_per_side**2, width)
+        self.embed = nn.Linear(_SHOWN * patches_per_side**2, width)
         self.embed.weight.data *= _GAIN
         self.places = nn.Parameter(0.1 * _GAIN * torch.randn(tokens, width))
-        self.placed = nn.Parameter(torch.zeros(tokens, 4 * SURFACES * patches_per_side**2, width))
-        """What surfaces mean in each square of the picture, so that even plain averaging keeps where they are."""
+        self.placed = nn.Parameter(torch.zeros(tokens, _SHOWN * patches_per_side**2, width))
+        """What those mean in each square of the picture, so that even plain averaging keeps where they are."""
 
     def surveying(self) -> list[nn.Parameter]:
         return [
@@ -51,16 +54,16 @@ class MapProjector(nn.Module):
             hidden = hidden + block(hidden)
         return self.maps(hidden).permute(0, 2, 3, 1)
 
-    def forward(self, surveyed: Tensor) -> Tensor:
-        """To (frames, tokens, width). Keys mean nothing away from things, so there they are faded out."""
-        surfaces = surveyed[..., : 4 * SURFACES].unflatten(3, (SURFACES, 4)).softmax(dim=3)
-        things = surfaces[..., FIRST_THING, :].amax(dim=3, keepdim=True)
-        keys = things * (surveyed[..., 4 * SURFACES :] / 4).tanh()
-        patches = torch.cat([surfaces.flatten(3) - 1 / SURFACES, 2 * keys], dim=3).permute(0, 3, 1, 2)
-        squares = functional.pixel_unshuffle(patches, self._patches_per_side).flatten(2).transpose(1, 2)
-        placed = torch.einsum("nti,tiw->ntw", squares[..., : self.placed.shape[1]], self.placed)
-        return self.embed(squares) + self.places + placed
+    def ask(self, words: Tensor) -> Tensor:
+        """From (sentences, width), the sum of the embeddings of each one's tokens, to a query for each trait."""
+        return self.reader(words).unflatten(1, (TRAITS, -1))
 
-    def loss(self, surveyed: Tensor, words: Tensor, targets: GroundingTargets) -> Tensor:
-        """`words` is (sentences, width): the sum of the embeddings of each one's tokens."""
-        return map_loss(surveyed, self.reader(words).unflatten(1, (TRAITS, -1)), targets)
+    def forward(self, surveyed: Tensor, queries: Tensor) -> Tensor:
+        """To (frames, tokens, width)."""
+        surfaces = surveyed[..., : 4 * SURFACES].unflatten(3, (SURFACES, 4)).softmax(dim=3)
+        colour, kind = (unpack(surveyed)[1] * queries[:, None, None]).sum(dim=4).sigmoid().split(1, dim=3)
+        target = surfaces[..., FIRST_THING, :] * colour * kind
+        patches = torch.cat([surfaces.flatten(3) - 1 / SURFACES, _TARGET_GAIN * target], dim=3).permute(0, 3, 1, 2)
+        squares = functional.pixel_unshuffle(patches, self._patches_per_side).flatten(2).transpose(1, 2)
+        placed = torch.einsum("nti,tiw->ntw", squares, self.placed)
+        return self.embed(squares) + self.places + placed

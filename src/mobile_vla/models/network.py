@@ -60,6 +60,9 @@ class Network(nn.Module):
             own = [weight.requires_grad for weight in module.parameters()]
             if own:
                 module.train(any(own))
+        for module in self.modules():
+            # transformers checkpoints only layers in training mode, and gradients pass through frozen ones too.
+            module.training |= bool(getattr(module, "gradient_checkpointing", False))
 
     def trained_weights(self) -> dict[str, Tensor]:
         learnable = {id(weight) for weights in self.parts().values() for weight in weights}

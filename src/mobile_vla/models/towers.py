@@ -12,7 +12,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 from mobile_vla.core.errors import choose
 from mobile_vla.core.wording import Wording, WordingSpec
 from mobile_vla.models.config import ImageTowerConfig, Pretrained
-from mobile_vla.models.hub import fetch
+from mobile_vla.models.hub import family_of, fetch
 
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _COLOUR_SAMPLES = 4
@@ -114,8 +114,9 @@ def _siglip(config: ImageTowerConfig, dtype: torch.dtype) -> ImageTower:
 
 
 def load_image_tower(config: ImageTowerConfig, dtype: torch.dtype) -> ImageTower:
-    family = fetch(transformers.AutoConfig, config).model_type
-    build = choose("family of image tower", family, {"resnet": _ResNet, "dinov2": _dinov2, "siglip": _siglip})
+    build = choose(
+        "family of image tower", family_of(config), {"resnet": _ResNet, "dinov2": _dinov2, "siglip": _siglip}
+    )
     return build(config, dtype).requires_grad_(False).eval()
 
 

@@ -19,6 +19,7 @@ from mobile_vla.models.encoder import SIDES, Encoded, Encoder, GroundingTargets
 from mobile_vla.models.hub import fetch
 from mobile_vla.models.lora import add_lora, merge_lora
 from mobile_vla.models.map_projector import MapProjector
+from mobile_vla.models.maps import map_loss
 from mobile_vla.models.resampler import Resampler
 
 PADDING, IMAGE, ACTION = -1, -2, -3
@@ -46,6 +47,7 @@ class VlmEncoder(Encoder):
         self._fixed_ids: list[int] = tokenizer.encode(fixed, add_special_tokens=False)
         """The text on the side of the image that does not hold the instruction."""
         self._end_id: int = tokenizer.eos_token_id
+        self._looks_in_survey = config.tower == "lora"
         self._settled_opening: tuple[Tensor, Tensor] | None = None
 
         self.map_projector = self._new_projector() if config.projector == "maps" else None
@@ -80,10 +82,10 @@ class VlmEncoder(Encoder):
 
     def see(self, frames: Tensor) -> Tensor:
         """A tower that learns cannot be cached, so then the pixels themselves are the frozen features."""
-        return frames.float() if self._adapted["vision"] else self._look(frames)
+        return frames.float() if self._looks_in_survey else self._look(frames)
 
     def survey(self, seen: Tensor) -> Tensor:
-        patches = (self._look(seen) if self._adapted["vision"] else seen).to(self._compute.dtype)
+        patches = (self._look(seen) if self._looks_in_survey else seen).to(self._compute.dtype)
         with self._compute.autocast():
             if self.map_projector:
                 return self.map_projector.survey(patches).float()
@@ -107,26 +109,28 @@ class VlmEncoder(Encoder):
         return self._read_out(hidden[ids == IMAGE].unflatten(0, (len(ids), -1)), hidden[ids == ACTION])
 
     def bind(self, ids: Tensor) -> tuple[Tensor, ...]:
-        """The decoder's keys and values for all before the image, and the embeddings of all after it."""
+        """The decoder's keys and values for all before the image, the embeddings of all after it, and `_ask`."""
         fixed = ids.new_tensor([self._fixed_ids])
         before, after = (ids, fixed) if self._config.instruction_first else (fixed, ids)
-        return *(self._settled_opening or self._open(before)), self._ending(after)
+        queries = self._ask(torch.cat([before, after], dim=1))
+        return *(self._settled_opening or self._open(before)), self._ending(after), *queries
 
     def follow(self, surveyed: Tensor, *bound: Tensor) -> Encoded:
-        return self._continue(surveyed, *bound)
+        keys, values, ending, *queries = bound
+        return self._continue(self._tokens(surveyed, *queries), keys, values, ending)
 
     @torch.no_grad()
     def settle(self) -> None:
-        merge_lora(self.backbone)
-        self._adapted["vision"] = []
+        # Rounding a merged weight to fewer bits would lose much of a small adapter.
+        if self._compute.dtype == torch.float32 and not self._config.bits:
+            merge_lora(self.backbone)
+        self._looks_in_survey = False
         if not self._config.instruction_first:
             self._settled_opening = self._open(torch.tensor([self._fixed_ids], device=self._compute.device))
 
     def grounding_loss(self, surveyed: Tensor, text: Tensor, targets: GroundingTargets) -> Tensor:
-        assert self.map_projector
-        text = _up_to_action(text)
-        words = self.backbone.decoder.embed_tokens(text.clamp(min=0)) * (text >= 0)[..., None]
-        return self.map_projector.loss(surveyed, words.sum(dim=1, dtype=torch.float32), targets)
+        (queries,) = self._ask(_up_to_action(text))
+        return map_loss(surveyed, queries, targets)
 
     def attention(self, surveyed: Tensor, text: Tensor) -> Attention:
         """The mean over layers and heads."""
@@ -151,11 +155,19 @@ class VlmEncoder(Encoder):
         with self._compute.autocast():
             return self.backbone.look(pixels.permute(0, 3, 1, 2).to(self._compute.dtype))
 
-    def _tokens(self, surveyed: Tensor) -> Tensor:
+    def _ask(self, ids: Tensor) -> tuple[Tensor, ...]:
+        """What the projector needs of each row's words: the queries of `maps`, and nothing for any other."""
+        if self.map_projector is None:
+            return ()
+        spoken = (ids >= 0) & (ids != self._end_id)
+        words = self.backbone.decoder.embed_tokens(ids.clamp(min=0)) * spoken[..., None]
+        return (self.map_projector.ask(words.sum(dim=1, dtype=torch.float32)),)
+
+    def _tokens(self, surveyed: Tensor, *queries: Tensor) -> Tensor:
         """(frames, image tokens, width)"""
         if self.map_projector:
             with self._compute.autocast():
-                surveyed = self.resampler(self.map_projector(surveyed.float()))
+                surveyed = self.resampler(self.map_projector(surveyed.float(), *queries))
         return surveyed.to(self._compute.dtype)
 
     def _open(self, ids: Tensor) -> tuple[Tensor, Tensor]:
@@ -169,11 +181,11 @@ class VlmEncoder(Encoder):
         words = self.backbone.decoder.embed_tokens(ids)
         return torch.cat([words, self.action_token.to(words.dtype)[None, None]], dim=1)
 
-    def _continue(self, surveyed: Tensor, keys: Tensor, values: Tensor, ending: Tensor, **options: Any) -> Encoded:
+    def _continue(self, tokens: Tensor, keys: Tensor, values: Tensor, ending: Tensor, **options: Any) -> Encoded:
         cache = transformers.DynamicCache()
         for layer in range(len(self.backbone.decoder.layers)):
             cache.update(keys[layer], values[layer], layer)
-        embeddings = torch.cat([self._tokens(surveyed), ending.expand(surveyed.shape[0], -1, -1)], dim=1)
+        embeddings = torch.cat([tokens, ending.expand(tokens.shape[0], -1, -1)], dim=1)
         with self._compute.autocast():
             output = self.backbone.decoder(inputs_embeds=embeddings, cache=cache, use_cache=True, **options)
         return self._read_out(output.last_hidden_state[:, : self._image_tokens], output.last_hidden_state[:, -1])
@@ -187,7 +199,7 @@ class VlmEncoder(Encoder):
         opening = torch.arange(keys.shape[3], device=text.device) < lengths[row_of, None]
         later = torch.arange(self._image_tokens + ending.shape[1], device=text.device)
         return self._continue(
-            surveyed,
+            self._tokens(surveyed, *(each[row_of] for each in self._ask(rows))),
             keys.index_select(1, row_of),
             values.index_select(1, row_of),
             ending,
@@ -198,7 +210,7 @@ class VlmEncoder(Encoder):
     def _decode_whole(self, surveyed: Tensor, text: Tensor, **options: Any) -> tuple[Tensor, Any]:
         ids = _up_to_action(text)
         embeddings = self.backbone.decoder.embed_tokens(ids.clamp(min=0))
-        embeddings = embeddings.masked_scatter((ids == IMAGE)[..., None], self._tokens(surveyed))
+        embeddings = embeddings.masked_scatter((ids == IMAGE)[..., None], self._tokens(surveyed, *self._ask(ids)))
         embeddings = torch.where((ids == ACTION)[..., None], self.action_token.to(embeddings.dtype), embeddings)
         with self._compute.autocast():
             return ids, self.backbone.decoder(inputs_embeds=embeddings, use_cache=False, **options)

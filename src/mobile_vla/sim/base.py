@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +43,9 @@ class SimulatedBase:
     @property
     def pose(self) -> Pose:
         return self.path[-1]
+
+    def travelled_m(self) -> float:
+        return sum(math.dist(a[:2], b[:2]) for a, b in pairwise(self.path))
 
     def observe(self) -> Observation:
         return Observation(self._renderer.rgb(self.pose), self._clock_s, self.odometry)

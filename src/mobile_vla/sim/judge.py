@@ -1,9 +1,7 @@
 """Whether a run reached its goal, and if not, why."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -81,6 +79,6 @@ def judge(base: SimulatedBase, said_done: bool, gave_up: bool = False, goal: Goa
         ending=ending,
         distance_m=distance_m,
         shortest_m=permitted.distance(world.start.x, world.start.y) - SUCCESS_RADIUS,
-        travelled_m=sum(math.dist(a[:2], b[:2]) for a, b in pairwise(base.path)),
+        travelled_m=base.travelled_m(),
         duration_s=base.now(),
     )

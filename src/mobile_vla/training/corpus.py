@@ -12,7 +12,6 @@ from mobile_vla.core.motion import Units
 from mobile_vla.core.policy import clean_instruction
 from mobile_vla.core.progress import progress
 from mobile_vla.data.augmentation import augmented
-from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.splits import Entry, Span, Split, split_episodes
 from mobile_vla.data.uniformity import check_same_rate, check_same_units
 from mobile_vla.training.config import TrainConfig
@@ -41,7 +40,6 @@ class Corpus:
     def __init__(self, source: Iterable[Episode], config: TrainConfig) -> None:
         """`source` must give the same episodes each time that it is gone through."""
         self._source, self._config = source, config
-        self.options: ReadOptions = getattr(source, "options", ReadOptions())
         self.records = [
             _record(episode, Entry.of(episode))
             for episode in progress(source, "Reading episodes", getattr(source, "expected", None))

@@ -29,7 +29,7 @@ from mobile_vla.training.quantisation import quantise
 _EXAMPLE = "go to the red box"
 _QUANTISED = {"bind": ["Gather"], "see": ["MatMul"], "follow": ["MatMul"], "decide": ["MatMul", "LSTM"]}
 """An instruction is bound once, so only its table of words is made smaller, and its layers stay exact."""
-_MEAN_LIMIT, _LARGEST_LIMIT = {False: 1e-3, True: 0.05}, {False: 0.01, True: 1.0}
+_MEAN_LIMIT, _ARRIVAL_LIMIT = {False: 1e-3, True: 0.05}, {False: 1e-3, True: 0.2}
 """On the differences in `Agreement`, in fp32 and in INT8."""
 
 
@@ -44,9 +44,24 @@ class Agreement:
     frames: int
     mean: float
     largest: float
+    arrival: float
+    """The mean difference in that probability, where either has arrived. Such frames are too few to move `mean`."""
+
+    @staticmethod
+    def between(source: np.ndarray, copy: np.ndarray) -> "Agreement":
+        """Of two results of `_outputs`."""
+        gaps, arrived = np.abs(copy - source), np.maximum(source, copy)[:, -1] > 0.5
+        arrival = gaps[arrived, -1].sum() / max(arrived.sum(), 1)
+        return Agreement(len(gaps), float(gaps.max(axis=1).mean()), float(gaps.max()), float(arrival))
+
+    def is_close(self, int8: bool) -> bool:
+        return self.mean <= _MEAN_LIMIT[int8] and self.arrival <= _ARRIVAL_LIMIT[int8]
 
     def __str__(self) -> str:
-        return f"over {self.frames} frames they differ by {self.mean:.2g} on average, and {self.largest:.2g} at most"
+        return (
+            f"over {self.frames} frames they differ by {self.mean:.2g} on average, {self.arrival:.2g} in arriving, "
+            f"and {self.largest:.2g} at most"
+        )
 
 
 def export_policy(checkpoint: Path, out: Path, probes: Sequence[Probe], int8: bool = False) -> Agreement:
@@ -66,12 +81,11 @@ def export_policy(checkpoint: Path, out: Path, probes: Sequence[Probe], int8: bo
             (graphs / TOKENIZER).rename(partial / TOKENIZER)
             shutil.rmtree(graphs)
         manifest.model_copy(update={"precision": "int8" if int8 else "fp32"}).write(partial / MANIFEST)
-        differences = np.abs(_outputs(ExportedPolicy(partial, "cpu"), check) - expected).max(axis=1)
-        agreement = Agreement(len(differences), float(differences.mean()), float(differences.max()))
-        if not (agreement.mean <= _MEAN_LIMIT[int8] and agreement.largest <= _LARGEST_LIMIT[int8]):
+        agreement = Agreement.between(expected, _outputs(ExportedPolicy(partial, "cpu"), check))
+        if not agreement.is_close(int8):
             raise Disagreement(
-                f"The export disagrees with {checkpoint}: {agreement}, where {_MEAN_LIMIT[int8]:g} and "
-                f"{_LARGEST_LIMIT[int8]:g} are allowed. Nothing was written. "
+                f"The export disagrees with {checkpoint}: {agreement}. {_MEAN_LIMIT[int8]:g} on average and "
+                f"{_ARRIVAL_LIMIT[int8]:g} in arriving are allowed. Nothing was written. "
                 + ("Export without --int8, or give more of its own recordings with --data." if int8 else "")
             )
     return agreement

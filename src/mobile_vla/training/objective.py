@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mobile_vla.core.errors import TrainingError
 from mobile_vla.models.encoder import Encoded
 from mobile_vla.models.heads import Prediction
 from mobile_vla.models.network import Network
@@ -31,6 +32,8 @@ class Objective(nn.Module):
         if isinstance(batch, GroundingBatch):
             return self.network.encoder.grounding_loss(self._survey(batch.frames), batch.text, batch.targets)
         prediction, encoded = self.predict(batch)
+        if prediction.chunks.requires_grad and not encoded.feature.requires_grad:
+            raise TrainingError("The encoder should learn from the actions, but no gradient reaches it.")
         weights = batch.counted.float()
         weights[:, 1:] *= _LATER_STEP_WEIGHT
         arrival = functional.binary_cross_entropy_with_logits(

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 
-from mobile_vla.core.errors import MobileVLAError
+from mobile_vla.core.errors import TrainingError
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.training.batches import ActionBatch, GroundingBatch, Samples, batch_indices
 from mobile_vla.training.config import TrainConfig
@@ -17,10 +17,6 @@ from mobile_vla.training.phases import Phase
 
 _WARM_UP = 0.05
 _MOST_VALIDATION_BATCHES = 40
-
-
-class TrainingError(MobileVLAError):
-    """A run that has stopped learning, and must not pass for a finished one."""
 
 
 class Optimisation:
@@ -109,6 +105,7 @@ class Optimisation:
             part: weights for part, weights in network.parts().items() if part in self._phase.parts
         }
         if not self._phase.on_masks:
+            learning["memory"] = list(network.memory.parameters())
             learning["action"] = list(network.head.actions.parameters())
         for name, weights in learning.items():
             if not any(weight.grad is not None and weight.grad.any() for weight in weights):

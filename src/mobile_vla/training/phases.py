@@ -39,8 +39,11 @@ def plan_phases(config: TrainConfig, corpus: Corpus, network: Network) -> list[P
         learning -= grounded
     if "language" in grounded - learning:
         mask_weight = 0.0  # The map is finished.
-    for number, parts in enumerate(config.stages, 1):
-        if absent := set(parts) - learning:
+    finished = phases[0].parts if phases else frozenset()
+    for number, parts in enumerate((set(each) - finished for each in config.stages), 1):
+        if not parts:
+            continue
+        if absent := parts - learning:
             raise InputError(f"Stage {number} trains {', '.join(sorted(absent))}, which this model keeps frozen.")
         phases.append(Phase(f"stage {number}", config.actions, frozenset([*parts, "control"]), mask_weight=mask_weight))
     phases.append(Phase("actions", config.actions, learning, mask_weight=mask_weight))

@@ -58,7 +58,7 @@ _SMOLVLM = TrainConfig(
     grounding=Schedule(epochs=5, min_steps=300, max_steps=4000, batch_size=32, learning_rate=3e-3),
     actions=Schedule(epochs=5, min_steps=300, max_steps=3000, batch_size=64, learning_rate=2e-3),
     corrections=Corrections(
-        rounds=3, schedule=Schedule(epochs=3, min_steps=100, max_steps=2000, batch_size=64, learning_rate=1.5e-3)
+        rounds=1, schedule=Schedule(epochs=3, min_steps=100, max_steps=2000, batch_size=64, learning_rate=1.5e-3)
     ),
     clip_frames=12,
     weight_decay=0.01,

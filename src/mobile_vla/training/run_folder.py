@@ -12,14 +12,14 @@ from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.files import require_unused, staged
 from mobile_vla.core.policy import PolicySpec
-from mobile_vla.core.settings import Settings
+from mobile_vla.core.settings import Settings, read_mapping
 from mobile_vla.data.episode_file import write_episode
-from mobile_vla.data.splits import READING_FILE, SAMPLES, SPLIT_FILE
+from mobile_vla.data.options import ReadOptions
+from mobile_vla.data.splits import READING_FILE, SAMPLES, SPLIT_FILE, Split
 from mobile_vla.evaluation.sensitivity import Sensitivity
 from mobile_vla.models.checkpoint import RUN_CHECKPOINTS, Standing, ranked_checkpoints, save_checkpoint
 from mobile_vla.models.network import Network
 from mobile_vla.training.config import TrainConfig
-from mobile_vla.training.corpus import Corpus
 
 _CHECKPOINTS_KEPT = 3
 _SAMPLE_FRAMES = 40
@@ -47,12 +47,15 @@ class RunFolder:
         if not (resume and self._config.exists()):
             require_unused(self.path, "Choose another folder, or add --resume to continue the run in it.")
 
-    def claim(self, config: TrainConfig, corpus: Corpus | None = None) -> None:
+    def read_config(self) -> TrainConfig:
+        return TrainConfig.parse(read_mapping(self._config), self._config)
+
+    def claim(self, config: TrainConfig, reading: ReadOptions, split: Split | None = None) -> None:
         """Records what the run is, or checks that a run being resumed is still that."""
         facts: list[tuple[Path, Settings, str]] = [(self._config, config, "settings")]
-        if corpus:
-            facts.append((self.path / SPLIT_FILE, corpus.split, "episodes"))
-            facts.append((self.path / READING_FILE, corpus.options, "reading options"))
+        if split:
+            facts.append((self.path / SPLIT_FILE, split, "episodes"))
+        facts.append((self.path / READING_FILE, reading, "reading options"))
         for path, settings, what in facts:
             text = settings.model_dump_json(indent=1) + "\n"
             if not path.exists():

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from mobile_vla.core.errors import InputError
+from mobile_vla.data.splits import run_of
 from mobile_vla.models.checkpoint import read_manifest
 from mobile_vla.models.config import ModelConfig, Part, VlmConfig
-from mobile_vla.models.hub import decoder_depth
+from mobile_vla.models.hub import decoder_depth, family_of
 from mobile_vla.training.config import Inheritance, TrainConfig
 from mobile_vla.training.presets import PRESETS
+from mobile_vla.training.run_folder import RunFolder
 
 
 def pruning_config(checkpoint: Path, decoder_layers: int | None, memory_layers: int | None) -> TrainConfig:
@@ -26,20 +28,25 @@ def pruning_config(checkpoint: Path, decoder_layers: int | None, memory_layers: 
         _check_fewer("memory", memory_layers, model.memory.layers)
         model = model.model_copy(update={"memory": model.memory.model_copy(update={"layers": memory_layers})})
     frozen: tuple[Part, ...] = ("vision", "survey") if decoder_layers else ("vision", "survey", "language")
-    recipe = _recipe(model)
+    recipe = _recipe(checkpoint, model)
     changes = {
         "model": model,
         "inherit": Inheritance(policy=str(checkpoint.resolve()), frozen=frozen),
         "teacher": str(checkpoint.resolve()),
+        "stages": (),
+        "robovlms_checkpoint": None,
         "actions": recipe.corrections.schedule,
     }
     return recipe.model_copy(update=changes)
 
 
-def _recipe(model: ModelConfig) -> TrainConfig:
+def _recipe(checkpoint: Path, model: ModelConfig) -> TrainConfig:
+    """That of its own run, so that the same episodes are held out. A checkpoint on its own gets its kind's preset."""
+    if run := run_of(checkpoint):
+        return RunFolder(run).read_config()
     if not isinstance(model.encoder, VlmConfig):
         return PRESETS["grounded"]
-    return PRESETS["kosmos2-regression" if model.encoder.gradient_checkpointing else "smolvlm"]
+    return PRESETS["smolvlm" if family_of(model.encoder.backbone) == "smolvlm" else "kosmos2-regression"]
 
 
 def _check_fewer(what: str, wanted: int, present: int) -> None:

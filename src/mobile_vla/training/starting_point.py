@@ -19,30 +19,38 @@ _KEYS_SHOWN = 12
 
 
 def starting_model(config: TrainConfig, corpus: Corpus, folder: RunFolder) -> ModelConfig:
-    encoder = config.model.encoder
-    if config.inherit and not config.inherit.anew:
-        return config.model
+    encoder, maps_are_taught = config.model.encoder, learns_maps_first(config, corpus)
+    changes: dict[str, object]
     if isinstance(encoder, GroundedConfig):
-        glance = encoder.glance or not _has_taught_maps(config, corpus)
-        encoder = encoder.model_copy(
-            update={"image": pinned(encoder.image), "text": pinned(encoder.text), "glance": glance}
-        )
+        changes = {"glance": encoder.glance or not maps_are_taught}
     else:
         # A map that no mask has taught would be shown to people as if it meant something.
-        taught = config.mask_weight > 0 and any(record.things is not None for record in corpus.records)
-        backbone = pinned(_backbone(config, encoder, corpus, folder))
-        encoder = encoder.model_copy(update={"backbone": backbone, "grounding_map": encoder.grounding_map and taught})
-        if encoder.projector == "maps" and not _has_taught_maps(config, corpus):
-            encoder = encoder.model_copy(update={"projector": "lora"})
-    return config.model.model_copy(update={"encoder": encoder})
+        has_masks = config.mask_weight > 0 and any(record.things is not None for record in corpus.records)
+        projector = "lora" if encoder.projector == "maps" and not maps_are_taught else encoder.projector
+        changes = {"grounding_map": encoder.grounding_map and has_masks, "projector": projector}
+    if config.inherit:
+        changes |= _inherited_settings(encoder, config.inherit)
+    elif isinstance(encoder, GroundedConfig):
+        changes |= {"image": pinned(encoder.image), "text": pinned(encoder.text)}
+    else:
+        changes["backbone"] = pinned(_backbone(config, encoder, corpus, folder))
+    return config.model.model_copy(update={"encoder": encoder.model_copy(update=changes)})
 
 
-def _has_taught_maps(config: TrainConfig, corpus: Corpus) -> bool:
-    """Whether masks will teach its maps, or taught those that it inherits."""
-    if config.inherit and "survey" not in config.inherit.anew:
-        theirs = read_manifest(checkpoint_folder(config.inherit.policy)).model.encoder
-        return not theirs.glance if isinstance(theirs, GroundedConfig) else theirs.projector == "maps"
-    return learns_maps_first(config, corpus)
+def _inherited_settings(ours: GroundedConfig | VlmConfig, inheritance: Inheritance) -> dict[str, object]:
+    """Inherited weights mean something only on the same pretrained models, and wired as they were."""
+    theirs = read_manifest(checkpoint_folder(inheritance.policy)).model.encoder
+    if theirs.kind != ours.kind:
+        raise InputError(f"{inheritance.policy} has a {theirs.kind} encoder, and this preset a {ours.kind} one.")
+    if isinstance(theirs, GroundedConfig):
+        names = {"image": True, "text": True, "glance": "survey" not in inheritance.anew}
+    else:
+        names = {
+            "backbone": True,
+            "projector": "survey" not in inheritance.anew,
+            "grounding_map": "control" not in inheritance.anew,
+        }
+    return {name: getattr(theirs, name) for name, taken in names.items() if taken}
 
 
 def starting_space(config: TrainConfig, corpus: Corpus) -> ActionSpace:

@@ -15,6 +15,7 @@ from accelerate import Accelerator, AutocastKwargs, DistributedDataParallelKwarg
 from mobile_vla.core.episode import Episode
 from mobile_vla.core.policy import PolicySpec
 from mobile_vla.core.progress import progress, say
+from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.reading import Recordings
 from mobile_vla.evaluation.sensitivity import PROBED_EPISODES, Probe, measure_sensitivity
 from mobile_vla.loading import load_policy
@@ -88,12 +89,13 @@ class _Trainer:
         self._accelerator = _accelerator(compute, out)
         if self._accelerator.num_processes > 1:
             compute = replace(compute, device=self._accelerator.device)
+        reading = getattr(source, "options", ReadOptions())
         self._teacher = load_policy(config.teacher, compute.device.type) if config.teacher else None
         if self._teacher:
             check_teachable(next(iter(source)), self._teacher.spec)
             self._accelerator.wait_for_everyone()
             with self._accelerator.main_process_first():
-                self._folder.claim(config)
+                self._folder.claim(config, reading)
                 source = taught_by(self._teacher, source, self._folder.taught)
         self._recorded = recorded = Corpus(source, config)
         space = starting_space(config, recorded)
@@ -110,7 +112,7 @@ class _Trainer:
             units=recorded.units, control_period_s=recorded.period_s, action_space=space, image_size=size
         )
         with self._accelerator.main_process_first():
-            self._folder.claim(config, recorded)
+            self._folder.claim(config, reading, recorded.split)
         frames = [sum(each.stop - each.start for each in part) for part in (recorded.training, recorded.validation)]
         say("Training on {:,} frames, and validating on {:,}.".format(*frames))
         self._material = Material(recorded, network, cache or self._folder.cache, config.clip_frames)

@@ -21,6 +21,9 @@ LONGEST_SIDE = 540
 LONGEST_S = 4 * 3600.0
 _PICTURES = (".jpg", ".jpeg", ".png")
 _FEWEST_FRAMES = 5
+_HLG = 18
+"""The code of ITU-T H.273 for the high dynamic range in which phones film."""
+_BT2020_TO_709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], "f4")
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class Footage:
             return
         numbers, count = {stamp: number for number, stamp in enumerate(self._stamps[self.kept].tolist())}, 0
         try:
-            with av.open(str(self.path)) as container:
+            with av.open(str(self.path), metadata_errors="ignore") as container:
                 stream = _video_stream(container, self.path)
                 stream.thread_type = "AUTO"
                 for frame in container.decode(stream):
@@ -87,7 +90,7 @@ class Footage:
         self._check_size((frame.width, frame.height) if quarters % 2 else (frame.height, frame.width), self.path)
         height, width = _shrunk((frame.height, frame.width))
         rgb = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
-        return np.ascontiguousarray(np.rot90(rgb, quarters))
+        return np.ascontiguousarray(np.rot90(_from_hlg(rgb) if frame.color_trc == _HLG else rgb, quarters))
 
     def _read_picture(self, path: Path) -> Image:
         try:
@@ -105,6 +108,13 @@ class Footage:
             raise DataError(
                 f"{path}: a frame is {size[1]}x{size[0]}, and the first {first[1]}x{first[0]}. Use one size."
             )
+
+
+def _from_hlg(rgb: Image) -> Image:
+    """As an ordinary camera would show it, by ITU-R BT.2100's curve with white at three quarters of the signal."""
+    signal = np.linspace(0, 1, 256, dtype=np.float32)
+    light = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12)
+    return (255 * ((light / light[191])[rgb] @ _BT2020_TO_709.T).clip(0, 1) ** (1 / 2.2)).round().astype(np.uint8)
 
 
 def _shrunk(size: tuple[int, ...]) -> tuple[int, int]:
@@ -132,7 +142,7 @@ def _frame_times(path: Path) -> tuple[np.ndarray, np.ndarray]:
     if not path.is_file():
         raise DataError(f"{path} does not exist. Check the path.")
     try:
-        with av.open(str(path)) as container:
+        with av.open(str(path), metadata_errors="ignore") as container:
             stream = _video_stream(container, path)
             packets = [
                 (each.pts, each.is_discard) for each in container.demux(stream) if each.size and not each.is_corrupt

@@ -11,10 +11,12 @@ from scipy.ndimage import uniform_filter1d
 from mobile_vla.core.motion import Pose
 
 _TURN_RAD = math.radians(40)
-_TURNING_RAD = math.radians(3)
+_TURNING_RAD = math.radians(1)
 """In one control period."""
 _WALK_M = 0.7
 _SIDES = re.compile(r"\b(left|right)", re.IGNORECASE)
+_TURNS = re.compile(r"\b(?:turn|turning|bear|veer|take a|make a)(?: to the)? (left|right)\b", re.IGNORECASE)
+_REVERSING = re.compile(r"\b(turn\w* a?round|back|backwards?|u-turn)\b", re.IGNORECASE)
 
 
 def outline(poses: Sequence[Pose]) -> list[str]:
@@ -31,7 +33,7 @@ def outline(poses: Sequence[Pose]) -> list[str]:
             walked = 0.0
         walked += float(ahead)
     phrases += ["walk forward"] * (walked >= _WALK_M)
-    return [phrase for phrase, _ in groupby(phrases)] or ["move a little"]
+    return [phrase for phrase, _ in groupby(phrases)] or ["move on"]
 
 
 def sides_in(text: str) -> list[str]:
@@ -39,5 +41,6 @@ def sides_in(text: str) -> list[str]:
 
 
 def agrees(sentence: str, phrases: Sequence[str]) -> bool:
-    """Whether it names the measured turns, in their order, and no other side."""
-    return sides_in(sentence) == sides_in(" ".join(phrases))
+    """Whether it names the measured turns, in their order, as turns, and no other side or turn."""
+    turns = [side.lower() for side in _TURNS.findall(sentence)]
+    return sides_in(sentence) == turns == sides_in(" ".join(phrases)) and not _REVERSING.search(sentence)

@@ -1,6 +1,7 @@
 """A video as a folder of episodes, with a table of their instructions and a page on which to review them."""
 
 import csv
+import hashlib
 import json
 import math
 from collections import Counter
@@ -30,12 +31,13 @@ from mobile_vla.video.given_poses import CAMERA_AXES, steps_from_tum
 from mobile_vla.video.odometry import DARK, Lens, estimate_steps
 from mobile_vla.video.outline import outline
 from mobile_vla.video.review import write_review
-from mobile_vla.video.routes import STILL, Dropped, Route, cut_routes, path_of
+from mobile_vla.video.routes import ASKEW, SHORT, STILL, Dropped, Route, cut_routes, path_of
 from mobile_vla.video.scale import Scale
 from mobile_vla.video.steps import Step
 
 REVIEW = "review.html"
 _USUAL_HEIGHT_M = 1.5
+_USUAL_ADVICE = "Walk forward steadily, with the floor in view."
 _ADVICE = {DARK: "Film in more light.", STILL: "Walk while you film."}
 
 
@@ -91,34 +93,55 @@ def convert_video(source: Path, out: Path, options: VideoOptions, device: str = 
         clean_instruction(options.instruction)
     given = steps_from_tum(options.poses, footage, CAMERA_AXES[options.camera_axes]) if options.poses else None
     lens = Lens.of(footage, options.intrinsics, options.fov)
-    plan = {"video": source.resolve().name, "frames": footage.source_frames, **options.model_dump(mode="json")}
-    claim_folder(out / "video.json", json.dumps(plan, indent=1), "made from another video, or with other settings")
+    scratch = _claim(footage, out, options)
 
-    steps = given or estimate_steps(footage, lens, options.scale, out / ".poses")
-    routes, dropped = cut_routes(steps, options.sideways)
-    paths = [out / f"route_{number:04d}.h5" for number in range(1, len(routes) + 1)]
-    _write_missing(footage, dict(zip(paths, routes, strict=True)), options, device)
+    steps = given or estimate_steps(footage, lens, options.scale, scratch)
+    found, dropped = cut_routes(steps, options.sideways)
+    routes = {out / f"route_{number:04d}.h5": route for number, route in enumerate(found, 1)}
+    # The table is written last. Once it is there, a route that is missing is one that the user removed.
     if routes and not (out / EDITS).exists():
-        _write_table(paths, out / EDITS)
-    result = _summary(footage, steps, dropped, len(routes), options)
-    write_review(footage, path_of(steps), dict(zip(paths, routes, strict=True)), dropped, result.scale, out / REVIEW)
+        lost = any(each.last > found[-1].frames[-1] and each.reason not in (STILL, SHORT) for each in dropped)
+        arriving = found if options.instruction is None else [] if lost else found[-1:]
+        _write_missing(footage, routes, arriving, options, device)
+        _write_table(list(routes), out / EDITS)
+    kept = {path: route for path, route in routes.items() if path.exists()}
+    result = _summary(footage, steps, dropped, len(kept), options)
+    write_review(footage, path_of(steps), kept, dropped, result.scale, out / REVIEW)
     if not routes:
         reason = max(result.dropped_s, key=result.dropped_s.__getitem__)
-        advice = _ADVICE.get(reason, "Walk forward steadily, with the floor in view.")
+        advice = "Check --camera-axes." if given and reason == ASKEW else _ADVICE.get(reason, _USUAL_ADVICE)
         raise DataError(f"{source} gives no route. Mostly: {reason}. {advice} {out / REVIEW} lists each stretch.")
     return result
 
 
-def _write_missing(footage: Footage, routes: dict[Path, Route], options: VideoOptions, device: str) -> None:
+def _claim(footage: Footage, out: Path, options: VideoOptions) -> Path:
+    """Gives the folder for the poses. Until there is an episode, the settings may change from one try to the next."""
+    files = filter(None, (options.poses, options.intrinsics))
+    inputs = [next(footage.frames()).load().tobytes(), footage.times.tobytes(), *map(Path.read_bytes, files)]
+    motion = options.model_dump(mode="json", exclude={"instruction", "captioner", "writer", "poses", "intrinsics"})
+    digest = hashlib.sha256(b"".join([*inputs, json.dumps(motion).encode()])).hexdigest()[:16]
+    settings = options.model_dump(mode="json", exclude={"poses", "intrinsics"})
+    text, plan = json.dumps({"inputs": digest, **settings}, indent=1), out / "video.json"
+    if plan.exists() and not any(out.glob("*.h5")) and not (out / EDITS).exists():
+        plan.write_text(text, encoding="utf-8")
+    claim_folder(plan, text, "made from other files, or with other settings")
+    return out / ".poses" / digest
+
+
+def _write_missing(
+    footage: Footage, routes: dict[Path, Route], arriving: Sequence[Route], options: VideoOptions, device: str
+) -> None:
+    """Under an instruction for the whole walk, only its true end is among `arriving`, and ends with a stop."""
     missing = {path: route for path, route in routes.items() if not path.exists()}
     describe = cache(lambda: _describer(options, device))
     pictures = progress(_pictures_of(footage, list(missing.values())), "Writing routes", len(missing))
     for (path, route), images in zip(missing.items(), pictures, strict=True):
-        instruction, notes = describe()(images, route)
+        (instruction, notes), arrives = describe()(images, route), route in arriving
+        commands = commands_along(route.poses)[: None if arrives else -1]
         episode = Episode(
             name=path.stem,
             images=images,
-            actions=route.twists(options.sideways).astype(np.float32),
+            actions=route.twists(options.sideways, arrives).astype(np.float32),
             instruction=instruction,
             units="si",
             period_s=CONTROL_PERIOD_S,
@@ -127,7 +150,7 @@ def _write_missing(footage: Footage, routes: dict[Path, Route], options: VideoOp
                 "video": footage.path.resolve().name,
                 "video_times_s": json.dumps(footage.times[list(route.frames)].round(3).tolist()),
                 "scale": options.scale_source,
-                "commands": json.dumps([(frame, str(command)) for frame, command in commands_along(route.poses)]),
+                "commands": json.dumps([(frame, str(command)) for frame, command in commands]),
             },
         )
         write_episode(episode, path)

@@ -22,6 +22,7 @@ _THUMBNAILS = 6
 
 @dataclass(frozen=True)
 class _Card:
+    number: str
     name: str
     span: str
     instruction: str
@@ -51,10 +52,14 @@ def write_review(
         video=footage.path.resolve().name,
         scale=scale,
         table=EDITS,
-        plan=_plan(path, list(routes.values())),
+        plan=_plan(path, routes),
         cards=[_card(file, each, span(each.frames[0], each.frames[-1])) for file, each in routes.items()],
         dropped=[(span(each.first, each.last), each.reason) for each in dropped],
     )
+
+
+def _number(file: Path) -> str:
+    return file.stem.partition("_")[2].lstrip("0")
 
 
 def _card(file: Path, route: Route, span: str) -> _Card:
@@ -64,6 +69,7 @@ def _card(file: Path, route: Route, span: str) -> _Card:
     for picture in pictures:
         picture.thumbnail((168, 168))
     return _Card(
+        number=_number(file),
         name=file.name,
         span=span,
         instruction=episode.instruction,
@@ -75,16 +81,16 @@ def _card(file: Path, route: Route, span: str) -> _Card:
     )
 
 
-def _plan(path: Sequence[Pose], routes: Sequence[Route]) -> str:
+def _plan(path: Sequence[Pose], routes: Mapping[Path, Route]) -> str:
     figure = Figure(figsize=(6, 4.5), layout="constrained")
     axes = figure.subplots()
     axes.plot(*np.array(path).T[:2], color="#c3cad1", linestyle="dashed")
-    for number, route in enumerate(routes, 1):
+    for file, route in routes.items():
         x, y, yaw = np.array(route.poses).T
         colour = axes.plot(x, y, linewidth=2.5)[0].get_color()
         axes.quiver(x[::5], y[::5], np.cos(yaw[::5]), np.sin(yaw[::5]), color=colour, width=0.004, scale=22)
         axes.annotate(
-            str(number), (x[0], y[0]), xytext=(-11, 4), textcoords="offset points", color=colour, weight="bold"
+            _number(file), (x[0], y[0]), xytext=(-11, 4), textcoords="offset points", color=colour, weight="bold"
         )
     axes.set(xlabel="metres ahead of the start", ylabel="metres to its left")
     axes.axis("equal")

@@ -16,8 +16,12 @@ from mobile_vla.video.steps import Step
 STILL, ASKEW, SHORT = "the camera stood still", "it moved more than 60 degrees from where it looked", "too short"
 _SMOOTHED_STEPS = 7
 _STILL_M, _STILL_RAD = 0.004, math.radians(0.15)
-_ASKEW_M = 0.025
-"""A step shorter than this has no direction to speak of."""
+_ASKEW_M, _ASKEW_SPANS = 0.18, (7, 31)
+"""Less than this, over either number of steps, has no direction to speak of."""
+_ARM_M = 0.4
+"""Whoever turns on the spot swings the camera sideways, at up to this radius."""
+_LEAST_M, _LEAST_RAD = 0.25, math.radians(25)
+"""A stretch that neither gets so far nor turns so much is a hand that sways."""
 _SHORTEST_S, _LONGEST_S = 2.0, 20.0
 _SHORTEST_PART_S = 4.0
 
@@ -36,9 +40,10 @@ class Route:
     """For each control period, the nearest frame of the footage."""
     poses: tuple[Pose, ...]
 
-    def twists(self, sideways: bool) -> np.ndarray:
-        """The last is the stop."""
-        twists = np.array([*(start.twist_to(end, CONTROL_PERIOD_S) for start, end in pairwise(self.poses)), STOP])
+    def twists(self, sideways: bool, arrives: bool = True) -> np.ndarray:
+        """The last is the stop, or else goes on as the one before it."""
+        moves = [start.twist_to(end, CONTROL_PERIOD_S) for start, end in pairwise(self.poses)]
+        twists = np.array([*moves, STOP if arrives else moves[-1]])
         # What is clipped is the sway of a stride: stretches that go backwards or sideways were dropped.
         return (
             twists.clip((0, -MAX_SPEED * sideways, -MAX_YAW_RATE), (MAX_SPEED, MAX_SPEED * sideways, MAX_YAW_RATE))
@@ -56,7 +61,8 @@ def cut_routes(steps: Sequence[Step], sideways: bool = False) -> tuple[list[Rout
     moves, path = np.array([step.move for step in steps]), path_of(steps)
     smooth = uniform_filter1d(moves, _SMOOTHED_STEPS, axis=0)
     lengths = np.hypot(*smooth[:, :2].T)
-    askew = (lengths > _ASKEW_M) & (smooth[:, 0] < lengths * (-0.1 if sideways else 0.5))
+    askew = _askew(moves, _ASKEW_SPANS[0], sideways)
+    askew |= _askew(moves, _ASKEW_SPANS[1], sideways) & (_ASKEW_SPANS[0] * lengths < _ASKEW_M)
     moving = (lengths > _STILL_M) | (np.abs(smooth[:, 2]) > _STILL_RAD)
     seconds = moving * np.maximum(np.hypot(*moves[:, :2].T) / MAX_SPEED, np.abs(moves[:, 2]) / MAX_YAW_RATE)
     kinds = np.where(np.abs(smooth[:, 2]) / MAX_YAW_RATE > 0.5 * lengths / MAX_SPEED, np.sign(smooth[:, 2]), 0)
@@ -67,11 +73,19 @@ def cut_routes(steps: Sequence[Step], sideways: bool = False) -> tuple[list[Rout
     for fault, group in groupby(range(len(steps)), key=faults.__getitem__):
         first, *rest = group
         last = first + len(rest) + 1
-        if fault or seconds[first:last].sum() < _SHORTEST_S:
-            dropped.append(Dropped(first, last, fault or (SHORT if moving[first:last].mean() > 0.3 else STILL)))
+        ahead, aside, turned = np.ptp(np.vstack([STOP, moves[first:last].cumsum(axis=0)]), axis=0)
+        still = max(ahead, aside * sideways) < _LEAST_M and turned < _LEAST_RAD
+        if fault or still or seconds[first:last].sum() < _SHORTEST_S:
+            dropped.append(Dropped(first, last, fault or (STILL if still else SHORT)))
         else:
             routes += [_retimed(path, seconds, *part) for part in _split(spent, first, last)]
     return routes, dropped
+
+
+def _askew(moves: np.ndarray, span: int, sideways: bool) -> np.ndarray:
+    ahead, aside, turned = span * uniform_filter1d(moves, span, axis=0).T
+    length = np.hypot(ahead, np.maximum(np.abs(aside) - _ARM_M * np.abs(turned), 0))
+    return (length > _ASKEW_M) & (ahead < length * (-0.1 if sideways else 0.5))
 
 
 def _split(spent: np.ndarray, first: int, last: int) -> Iterator[tuple[int, int]]:
