@@ -49,7 +49,7 @@ def test_the_twists_drive_the_whole_path_within_a_robots_speeds(ahead, turn, cou
 
 
 def test_a_wide_bend_is_a_turn():
-    assert outline(cut_routes([Step(Twist(0.1, 0, 0.025))] * 63)[0][0].poses) == ["turn left"]
+    assert outline(cut_routes([Step(Twist(0.1, 0, 0.025))] * 63)[0][0].poses) == ["turn left", "walk forward"]
 
 
 def test_the_outline_names_turns_and_leaves_out_glances():
