@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mobile_vla.core.motion import Pose, Twist
-from mobile_vla.data.labelling import commands_along
+from mobile_vla.data.labelling import commands_along, dense_path
 
 
 def path_of(moves):
@@ -34,3 +34,14 @@ def test_the_commands_add_up_to_the_path(moves):
     for axis, (kind, half_step) in enumerate({"forward": 0.125, "turn": math.radians(7.5)}.items()):
         total = sum(command.amount for command in commands if command.kind == kind)
         assert total == pytest.approx(sum(move[axis] for move in moves), abs=half_step + 1e-6)
+
+
+def test_sparse_waypoints_become_whole_steps():
+    commands = [str(command) for _, command in commands_along(dense_path(Pose(), [(1, 0), (1, -0.5)]))]
+    assert commands == ["forward 75 cm", "forward 25 cm", *["turn right 45 degrees"] * 2, "forward 50 cm", "stop"]
+
+
+@given(st.lists(st.tuples(st.floats(-5, 5), st.floats(-5, 5)), min_size=1, max_size=4))
+def test_a_dense_path_comes_within_a_step_of_every_waypoint(waypoints):
+    path = dense_path(Pose(), waypoints)
+    assert all(min(math.dist(point, pose[:2]) for pose in path) < 0.25 for point in waypoints)

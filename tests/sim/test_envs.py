@@ -7,7 +7,7 @@ from mobile_vla.sim.expert import Expert
 
 
 @pytest.mark.filterwarnings("ignore:.*Box action space")
-@pytest.mark.parametrize("name", ["Objects-Omni", "Objects-Diff", "Detour-Omni", "Detour-Diff"])
+@pytest.mark.parametrize("name", ["Objects-Omni", "Objects-Diff", "Detour-Omni", "Detour-Diff", "Routes-Diff"])
 def test_gymnasium_accepts_it_and_the_expert_earns_the_reward(name):
     env = gymnasium.make(f"mobile_vla.sim.envs:MobileVLA/{name}-v0", render_mode="rgb_array")
     check_env(env.unwrapped)

@@ -8,7 +8,7 @@ from mobile_vla.sim.suites import Suite
 from tests.sim import rooms
 
 
-@pytest.mark.parametrize(("suite", "robot"), [("objects", "diff"), ("detour", "omni")])
+@pytest.mark.parametrize(("suite", "robot"), [("objects", "diff"), ("detour", "omni"), ("routes", "diff")])
 def test_the_expert_arrives(suite, robot):
     assert evaluate_suite(None, Suite.named(suite), robot, episodes=100).summary.success_rate >= 0.99
 

@@ -30,7 +30,9 @@ if TYPE_CHECKING:
 def evaluate(
     reading: Reading,
     policy: PolicyName,
-    suite: Annotated[str | None, typer.Option(help="Closed loop, in objects or detour. POLICY may be expert.")] = None,
+    suite: Annotated[
+        str | None, typer.Option(help="Closed loop, in objects, detour or routes. POLICY may be expert.")
+    ] = None,
     data: Annotated[list[Path] | None, typer.Option(help="Offline, on these recordings. Repeatable.")] = None,
     robot: Annotated[str, typer.Option(help="omni, diff or go2.")] = "diff",
     episodes: Annotated[int, typer.Option(min=1)] = 200,

@@ -47,6 +47,7 @@ def print_trials(summary: "TrialsSummary") -> None:
 def print_suite(summary: "SuiteSummary") -> None:
     typer.echo(f"{summary.suite}, on the {summary.robot} base, seed {summary.seed}, with {', '.join(summary.kinds)}")
     _print_scores(summary)
+    typer.echo(f"NE {summary.navigation_error_m:.2f} m, OS {summary.oracle_success_rate:.1%}, nDTW {summary.ndtw:.2f}.")
     if summary.rival:
         low, high = (100 * end for end in summary.rival.lead_interval)
         typer.echo(f"Lead over the rival: {100 * summary.rival.lead:+.1f} points ({low:+.1f} to {high:+.1f}, paired).")

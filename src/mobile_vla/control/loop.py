@@ -8,12 +8,15 @@ import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import TypeVar
 
+from mobile_vla.control.manoeuvre import Manoeuvre
 from mobile_vla.control.profiles import RobotProfile
 from mobile_vla.control.safety import TICK_S, EmergencyStop, Governor, Halt, Limits, stop_surely
+from mobile_vla.core.command_parser import parse_command
+from mobile_vla.core.commands import Command
 from mobile_vla.core.errors import MobileVLAError
 from mobile_vla.core.motion import STOP, Twist
 from mobile_vla.core.policy import Context, Decision, Policy, Session, clean_instruction, means_stop
@@ -27,6 +30,8 @@ _GRACE_S = 0.25
 _START_TIMEOUT_S = 60.0
 _LONGEST_DECISION_S = 10.0
 _LONGEST_STRETCH_S = 2.0
+_LEAD = 1.25
+"""The next command is asked for when the present one has so many of the last thinking time left."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,7 @@ class _Run:
         self._loop, self._robot, self._on_step, self._cancelled = loop, loop.robot, on_step, cancelled
         self._governor = Governor(loop.robot, loop.profile, loop.emergency)
         self._wanted, self._lapses_at_s, self._ends_at_s = STOP, -math.inf, math.inf
+        self._manoeuvre: Manoeuvre | None = None
         self._said: set[str] = set()
 
     def drive(self, instruction: str) -> RunEnd:
@@ -110,6 +116,16 @@ class _Run:
             asked_at_s = robot.now()
             observation, decision, latency_s = self._await(lambda: self._think(session), loop.limits.reply_s)
             finished = decision.done or decision.gave_up
+            if decision.command is not None and not finished:
+                command, thought_s = parse_command(decision.command), robot.now() - asked_at_s
+                if command.kind != "stop":
+                    self._carry_on()
+                    self._on_step(Step(observation, decision, latency_s, self._begin(command)))
+                    self._carry_on(_LEAD * thought_s)
+                    continue
+                decision, finished = replace(decision, twist=STOP, done=True), True
+            if not decision.gave_up:
+                self._carry_on()
             twist, duration_s = (STOP, 0.0) if finished else self._fit(decision)
             late = not finished and robot.now() - asked_at_s > duration_s
             # A decision's time runs from its frame, which keeps the rate. A late one would then have none left.
@@ -131,6 +147,18 @@ class _Run:
                 )
             while (left_s := due_s - robot.now()) > 1e-6:
                 self._tick(min(left_s, TICK_S))
+
+    def _begin(self, command: Command) -> Twist:
+        """Gives its twist at full speed."""
+        slowdown = self._loop.profile.slowdown(command.twist)
+        self._manoeuvre = Manoeuvre(command, self._robot.now(), self._robot.vitals().odometry, slowdown)
+        self._wanted = STOP
+        self._tick(TICK_S)  # Even a command too small to drive takes some time, in which the limits are checked.
+        return Twist(*(component / slowdown for component in command.twist))
+
+    def _carry_on(self, until_left_s: float = 0.0) -> None:
+        while self._manoeuvre and self._manoeuvre.left_s > until_left_s:
+            self._tick(TICK_S)
 
     def _warm_session(self, instruction: str) -> Session:
         """A first inference is slow. It is spent on a session that is thrown away, while the robot stands."""
@@ -177,7 +205,15 @@ class _Run:
             raise Halt("out of time", f"The limit of {limits.time_s:g} s for one instruction is reached.")
         if self._governor.commanded_m >= limits.distance_m:
             raise Halt("too far", f"The limit of {limits.distance_m:g} m for one instruction is reached.")
-        self._governor.tick(self._wanted if now_s < self._lapses_at_s else None, duration_s)
+        if not (manoeuvre := self._manoeuvre):
+            self._governor.tick(self._wanted if now_s < self._lapses_at_s else None, duration_s)
+            return
+        self._governor.tick(manoeuvre.twist, min(duration_s, max(manoeuvre.left_s, TICK_S / 10)))
+        manoeuvre.update(self._robot.now(), self._robot.vitals().odometry)
+        if manoeuvre.finished:
+            self._manoeuvre, self._lapses_at_s = None, self._robot.now() + _GRACE_S
+        elif manoeuvre.stuck:
+            raise Halt("stuck", "Odometry shows far less motion than was commanded. Check the wheels and the odometry.")
 
     def _say_once(self, topic: str, message: str) -> None:
         if topic not in self._said:

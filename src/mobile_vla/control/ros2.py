@@ -58,7 +58,7 @@ class Ros2Robot:
 
     def vitals(self) -> Vitals:
         scan = self._scan and Scan(self._scan[0], self.now() - self._scan[1])
-        return Vitals(self.now() - self._frame[1], scan)
+        return Vitals(self.now() - self._frame[1], scan, self._odometry)
 
     def move(self, twist: Twist) -> None:
         if self._commands is None:

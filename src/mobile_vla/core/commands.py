@@ -8,6 +8,7 @@ from mobile_vla.core.motion import STOP, Twist
 
 SPEED = 0.5
 YAW_RATE = math.pi / 6
+_STOPPING_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Command:
             return f"turn {'left' if self.amount > 0 else 'right'} {round(abs(math.degrees(self.amount)), 1):g} degrees"
         return "stop"
 
+    def as_navila(self) -> str:
+        words = str(self).replace("forward", "move forward").replace("degrees", "degree")
+        return f"The next action is {words}."
+
     @property
     def twist(self) -> Twist:
         if self.kind == "stop":
@@ -31,4 +36,6 @@ class Command:
 
     @property
     def duration_s(self) -> float:
+        if self.kind == "stop":
+            return _STOPPING_S
         return abs(self.amount) / (SPEED if self.kind == "forward" else YAW_RATE)

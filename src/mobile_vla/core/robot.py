@@ -30,6 +30,8 @@ class Vitals:
     frame_age_s: float
     """Infinite before the first frame."""
     scan: Scan | None = None
+    odometry: Pose | None = None
+    """The newest, where the robot has any. Without it, commands are carried out by time."""
 
 
 class Robot(Protocol):

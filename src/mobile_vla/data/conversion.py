@@ -16,6 +16,7 @@ from mobile_vla.core.files import claim_folder, require_unused, staged
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.progress import progress, say
 from mobile_vla.data.episode_file import write_episode
+from mobile_vla.data.formats.navila import write_navila
 from mobile_vla.data.reading import Recordings
 from mobile_vla.data.splits import DIGEST_NOTE, frames_digest
 
@@ -90,7 +91,11 @@ def _write_lerobot(episodes: Iterable[Episode], out: Path) -> int:
     return write_lerobot(episodes, out)
 
 
-EXPORTS: dict[str, Callable[[Iterable[Episode], Path], int]] = {"lerobot": _write_lerobot, "hdf5": _write_plain}
+EXPORTS: dict[str, Callable[[Iterable[Episode], Path], int]] = {
+    "lerobot": _write_lerobot,
+    "hdf5": _write_plain,
+    "navila": write_navila,
+}
 
 
 def export_episodes(recordings: Recordings, file_format: str, out: Path) -> int:

@@ -1,29 +1,65 @@
 """From a path to the language actions that follow it: steps of 25 cm and 15 degrees, merged up to three at a time."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, groupby, pairwise
 
 from mobile_vla.core.commands import Command
-from mobile_vla.core.motion import Pose, wrap_angle
+from mobile_vla.core.episode import Episode
+from mobile_vla.core.errors import DataError
+from mobile_vla.core.motion import Pose, Twist, wrap_angle
 
 STEP_M, STEP_RAD = 0.25, math.radians(15)
 _MOST_MERGED = 3
+_STOPS = 3
+_MOST_SIDEWAYS_M = 0.1
 _WORTH_A_TURN = 0.75
 """Of a step. Over a half, so that a heading which wavers about the halfway mark does not turn to and fro."""
 
 
 def commands_along(path: Sequence[Pose]) -> list[tuple[int, Command]]:
     """Each command with the index of the pose at which it starts. The last is the stop."""
-    merged = []
-    for step, run in groupby(_steps(path), key=lambda placed: placed[1]):
+    return [*merged(steps_along(path)), (len(path) - 1, Command("stop"))]
+
+
+def dense_path(start: Pose, waypoints: Iterable[tuple[float, float]]) -> list[Pose]:
+    """A pose after each whole step of a robot that heads for one waypoint after another, to within a step."""
+    path = [start]
+    for x, y in waypoints:
+        while math.hypot(x - path[-1].x, y - path[-1].y) > STEP_M * _WORTH_A_TURN:
+            bearing = path[-1].bearing_to(x, y)
+            turning = abs(bearing) > _WORTH_A_TURN * STEP_RAD
+            path.append(
+                path[-1].advanced(Twist(0, 0, math.copysign(STEP_RAD, bearing)) if turning else Twist(STEP_M), 1)
+            )
+    return path
+
+
+def path_driven(episode: Episode) -> list[Pose]:
+    """The pose at each frame and after the last, as far as commands can tell it."""
+    if episode.units != "si":
+        raise DataError(f"{episode.name} is in joystick units, and commands need metres. If they are, give --units si.")
+    if abs(episode.actions[:, 1].cumsum()).max() * episode.period_s > _MOST_SIDEWAYS_M:
+        raise DataError(f"{episode.name} moves sideways, and no command says that. Choose another format.")
+    moves = (Twist(*action) for action in episode.actions.tolist())
+    if episode.actions[:, 0].clip(max=0).sum() * episode.period_s < -STEP_M:
+        raise DataError(f"{episode.name} reverses, and no command says that. Choose another format.")
+    return list(accumulate(moves, lambda pose, move: pose.advanced(move, episode.period_s), initial=Pose()))
+
+
+def rebalanced(moves: Iterable[tuple[int, Command]], end: int, arrives: bool) -> list[tuple[int, Command]]:
+    """With the stop several times over. Once in a route is too seldom for a planner to learn it."""
+    return [*moves, *[(end, Command("stop"))] * _STOPS * arrives]
+
+
+def merged(steps: Iterable[tuple[int, Command]]) -> Iterator[tuple[int, Command]]:
+    for step, run in groupby(steps, key=lambda placed: placed[1]):
         starts = [start for start, _ in run]
         for first in range(0, len(starts), _MOST_MERGED):
-            merged.append((starts[first], Command(step.kind, step.amount * min(len(starts) - first, _MOST_MERGED))))
-    return [*merged, (len(path) - 1, Command("stop"))]
+            yield starts[first], Command(step.kind, step.amount * min(len(starts) - first, _MOST_MERGED))
 
 
-def _steps(path: Sequence[Pose]) -> Iterator[tuple[int, Command]]:
+def steps_along(path: Sequence[Pose]) -> Iterator[tuple[int, Command]]:
     """What rounding leaves over is carried on, so the steps never stray from the path by more than one of them."""
     ahead = turned = 0.0
     start = 0

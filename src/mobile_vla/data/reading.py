@@ -9,11 +9,11 @@ from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError, InputError
 from mobile_vla.core.progress import say
 from mobile_vla.data.conforming import conform, name_matches
-from mobile_vla.data.formats import donkey, gnm, hdf5, image_table, lerobot, rosbag
+from mobile_vla.data.formats import donkey, gnm, hdf5, image_table, lerobot, navila, rosbag
 from mobile_vla.data.formats.base import Format, Item
 from mobile_vla.data.options import ReadOptions
 
-FORMATS = (hdf5.FORMAT, lerobot.FORMAT, rosbag.FORMAT, donkey.FORMAT, gnm.FORMAT, image_table.FORMAT)
+FORMATS = (hdf5.FORMAT, lerobot.FORMAT, rosbag.FORMAT, donkey.FORMAT, gnm.FORMAT, navila.FORMAT, image_table.FORMAT)
 
 _PROBLEMS_SHOWN = 5
 # What a damaged file makes the libraries that parse it raise.

@@ -9,7 +9,7 @@ from mobile_vla.control.profiles import RobotProfile
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.policy import Policy
 from mobile_vla.core.progress import progress
-from mobile_vla.evaluation.rollout import CONTROLS, Condition, Rollout, roll_out
+from mobile_vla.evaluation.rollout import Condition, Rollout, controls_for, roll_out
 from mobile_vla.evaluation.scores import Score
 from mobile_vla.evaluation.statistics import Interval, paired_interval, success_interval
 from mobile_vla.locomotion.bases import base_named
@@ -22,20 +22,30 @@ def _scenes(rollouts: Sequence[Rollout]) -> list[int]:
     return [rollout.world.number for rollout in rollouts]
 
 
-def _score(rollouts: Sequence[Rollout]) -> Score:
+@dataclass(frozen=True)
+class SuiteScore(Score):
+    navigation_error_m: float
+    oracle_success_rate: float
+    ndtw: float
+
+
+def _score(rollouts: Sequence[Rollout]) -> SuiteScore:
     outcomes = [rollout.outcome for rollout in rollouts]
-    return Score(
+    return SuiteScore(
         episodes=len(outcomes),
         success_rate=fmean(outcome.success for outcome in outcomes),
         success_interval=success_interval([outcome.success for outcome in outcomes], _scenes(rollouts)),
         spl=fmean(outcome.spl for outcome in outcomes),
         collision_rate=fmean(outcome.ending == "collision" for outcome in outcomes),
         endings=dict(Counter(str(outcome.ending) for outcome in outcomes).most_common()),
+        navigation_error_m=fmean(outcome.distance_m for outcome in outcomes),
+        oracle_success_rate=fmean(outcome.came_near for outcome in outcomes),
+        ndtw=fmean(outcome.ndtw for outcome in outcomes),
     )
 
 
 @dataclass(frozen=True)
-class Comparison(Score):
+class Comparison(SuiteScore):
     """The score of a control or of a rival, and the policy's lead over it on the episodes that both ran."""
 
     lead: float
@@ -49,12 +59,12 @@ class Comparison(Score):
 
 
 @dataclass(frozen=True)
-class SuiteSummary(Score):
+class SuiteSummary(SuiteScore):
     suite: str
     kinds: tuple[str, ...]
     robot: str
     seed: int
-    held_out_pairs: Score | None
+    held_out_pairs: SuiteScore | None
     """Over the episodes whose target has a colour and kind that no training world pairs."""
     controls: dict[str, Comparison]
     rival: Comparison | None
@@ -101,7 +111,7 @@ def evaluate_suite(
 
     rollouts = run(policy, "policy", episodes)
     unseen = [each for each in rollouts if (each.world.target.colour, each.world.target.kind) in HELD_OUT_PAIRS]
-    controls = CONTROLS if control_episodes else ()
+    controls = controls_for(rollouts[0].world) if control_episodes else ()
     summary = SuiteSummary(
         **vars(_score(rollouts)),
         suite=suite.name,

@@ -20,8 +20,12 @@ from mobile_vla.sim.judge import Outcome, judge
 from mobile_vla.sim.trial import Trial
 from mobile_vla.sim.world import World
 
-Condition = Literal["policy", "expert", "blank_image", "wrong_instruction"]
-CONTROLS: tuple[Condition, ...] = ("expert", "blank_image", "wrong_instruction")
+Condition = Literal["policy", "expert", "blank_image", "wrong_instruction", "last_clause"]
+
+
+def controls_for(world: World) -> tuple[Condition, ...]:
+    usual: tuple[Condition, ...] = ("expert", "blank_image", "wrong_instruction")
+    return (*usual, "last_clause") if world.goal.last_clause else usual
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,8 @@ def roll_out(
     trial = Trial(base_named(robot)(world), time_limit_s)
     driver = Expert(trial.base) if policy is None or condition == "expert" else policy
     instruction = (world.wrong_goal if condition == "wrong_instruction" else world.goal).instruction
+    if condition == "last_clause" and world.goal.last_clause:
+        instruction = world.goal.last_clause
     if condition == "blank_image":
         driver = _Blindfolded(driver)
     if profile:

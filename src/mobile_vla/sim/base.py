@@ -51,7 +51,7 @@ class SimulatedBase:
         return Observation(self._renderer.rgb(self.pose), self._clock_s, self.odometry)
 
     def vitals(self) -> Vitals:
-        return Vitals(frame_age_s=0.0)
+        return Vitals(frame_age_s=0.0, odometry=self.odometry)
 
     def mask(self) -> NDArray[np.uint8]:
         """What each part of the picture shows: for the expert and for labels, never for a policy."""

@@ -19,6 +19,7 @@ _STOP_WITHIN_M = 0.65
 _SLOW_WITHIN_M = 1.1
 _COMFORT_M = 0.75
 _LOOK_AHEAD_M = 0.8
+_INSIDE_M = 0.35
 _MEMORY_STEPS = 8
 _CELLS_TO_NOTICE = 2
 
@@ -36,7 +37,14 @@ class Expert:
         )
 
     def start(self, instruction: str) -> "ExpertSession":
-        goals = {goal.instruction: goal for goal in self._base.world.goals}
+        world = self._base.world
+        goals = {goal.instruction: goal for goal in world.goals}
+        if clause := world.goal.last_clause:
+            # With no way given, it means the one that is nearest.
+            x, y, _ = world.start
+            alike = (index for index, thing in enumerate(world.room.things) if thing.traits == world.goal.named)
+            nearest = min(alike, key=lambda index: DistanceField(world.room, world.room.things[index]).distance(x, y))
+            goals[clause] = Goal(nearest, clause, world.goal.named)
         return ExpertSession(self._base, choose("instruction", instruction, goals))
 
 
@@ -55,22 +63,30 @@ class ExpertSession:
         return self.decide()
 
     def decide(self) -> Decision:
-        pose, barrier = self._base.pose, self._room.barrier
+        pose = self._base.pose
         self._look(pose)
         remembered = self._unseen_steps <= _MEMORY_STEPS
         spot = self._target.footprint
         distance = spot.distance(pose.x, pose.y)
-        if remembered and distance <= _STOP_WITHIN_M:
+        on_the_way = self._is_on_the_way(pose)
+        if remembered and distance <= _STOP_WITHIN_M and (self._goal.area is None or not on_the_way):
             bearing = pose.bearing_to(spot.x, spot.y)
             if abs(bearing) < 0.7:
                 return Decision(STOP, CONTROL_PERIOD_S, done=True)
             twist = Twist(0.0, 0.0, math.copysign(MAX_YAW_RATE, bearing))
-        elif remembered or (self._goal.side and barrier and not barrier.is_behind(pose.x, pose.y)):
+        elif remembered or on_the_way:
             bearing = pose.bearing_to(*self._field.waypoint(pose.x, pose.y, _LOOK_AHEAD_M))
             twist = _steer(bearing, MAX_SPEED * (0.6 if distance <= _SLOW_WITHIN_M else 1.0))
         else:
             twist = self._search(pose)
         return Decision(twist, CONTROL_PERIOD_S)
+
+    def _is_on_the_way(self, pose: Pose) -> bool:
+        """Whether the instruction still says where to go, so that the target need not have been seen."""
+        if area := self._goal.area:
+            return bool((np.abs(area.local(pose.x, pose.y)) > np.subtract((area.half_x, area.half_y), _INSIDE_M)).any())
+        barrier = self._room.barrier
+        return bool(self._goal.side and barrier and not barrier.is_behind(pose.x, pose.y))
 
     def _look(self, pose: Pose) -> None:
         seen = np.count_nonzero(self._base.mask() == FIRST_THING + self._goal.target) >= _CELLS_TO_NOTICE

@@ -8,6 +8,7 @@ import numpy as np
 
 from mobile_vla.core.motion import Pose
 from mobile_vla.sim.base import SimulatedBase
+from mobile_vla.sim.fidelity import evenly_spaced, ndtw
 from mobile_vla.sim.paths import DistanceField
 from mobile_vla.sim.world import Goal, Room
 
@@ -25,6 +26,10 @@ class Outcome:
     """Walkable, from the start to the nearest place that counts as arriving."""
     travelled_m: float
     duration_s: float
+    came_near: bool
+    """Whether it was ever within the radius of success."""
+    ndtw: float
+    """Against the shortest way."""
 
     def __str__(self) -> str:
         return f"Verdict: {self.ending}, {self.distance_m:.2f} m from the target."
@@ -75,10 +80,14 @@ def judge(base: SimulatedBase, said_done: bool, gave_up: bool = False, goal: Goa
         nearest = min(world.room.things, key=lambda thing: float(thing.footprint.distance(x, y)))
         at_another = nearest is not target and nearest.footprint.distance(x, y) <= SUCCESS_RADIUS
         ending = "wrong object" if at_another else "stopped short"
+    shortest, points = permitted.path(world.start.x, world.start.y, SUCCESS_RADIUS), np.array(base.path)[::-1, :2]
+    within_reach = points[target.footprint.distance(*points.T) <= SUCCESS_RADIUS]
     return Outcome(
         ending=ending,
         distance_m=distance_m,
         shortest_m=permitted.distance(world.start.x, world.start.y) - SUCCESS_RADIUS,
         travelled_m=base.travelled_m(),
         duration_s=base.now(),
+        came_near=any(field.distance(*point) <= SUCCESS_RADIUS for point in within_reach.tolist()),
+        ndtw=ndtw(evenly_spaced(base.path), evenly_spaced(shortest), SUCCESS_RADIUS),
     )

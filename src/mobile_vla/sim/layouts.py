@@ -77,7 +77,7 @@ def objects_layout(things: Sequence[Thing], camera: Camera, scene: int, rng: Gen
     return Layout(room, Pose(x, y, wrap_angle(math.atan2(target.y - y, target.x - x) - bearing)))
 
 
-def detour_layout(things: Sequence[Thing], camera: Camera, scene: int, rng: Generator) -> Layout | None:
+def detour_layout(things: Sequence[Thing], rng: Generator) -> Layout | None:
     """A barrier across the line from the start to the target, with a way round on each side."""
     empty = Room(rng.uniform(2.7, 3.5), rng.uniform(2.4, 3.3))
     heading, before, behind = rng.uniform(-0.5, 0.5), rng.uniform(1.3, 2.0), rng.uniform(1.5, 2.1)

@@ -32,7 +32,8 @@ class LiveBase:
         return Observation(seen.rgb, now_s, seen.odometry)
 
     def vitals(self) -> Vitals:
-        return Vitals(frame_age_s=0.0)
+        self._catch_up()
+        return self.base.vitals()
 
     def move(self, twist: Twist) -> None:
         self._catch_up()

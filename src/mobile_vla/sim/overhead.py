@@ -10,9 +10,11 @@ from mobile_vla.core.motion import Pose
 from mobile_vla.sim.geometry import Footprint
 from mobile_vla.sim.hardware import BASE_RADIUS
 from mobile_vla.sim.judge import SUCCESS_RADIUS
+from mobile_vla.sim.paths import CELL_M, DistanceField
 from mobile_vla.sim.world import Room, Thing
 
 _OVERSAMPLING = 3
+_ARRIVAL = "#d3ecd8"
 
 
 def draw_overhead(room: Room, path: Sequence[Pose], size: int, target: Thing | None = None) -> PIL.Image.Image:
@@ -29,8 +31,11 @@ def draw_overhead(room: Room, path: Sequence[Pose], size: int, target: Thing | N
         pen.polygon([at(x, y) for x, y in spot.outline(margin)], colour)
 
     fill(Footprint(0, 0, 0, room.half_x, room.half_y), "#f3f3f0")
-    if target:
-        fill(target.footprint, "#d3ecd8", SUCCESS_RADIUS)
+    if target and room.walls:
+        for x, y in DistanceField(room, target).within(SUCCESS_RADIUS):
+            pen.circle(at(x, y), scale * CELL_M, _ARRIVAL)
+    elif target:
+        fill(target.footprint, _ARRIVAL, SUCCESS_RADIUS)
     beyond = full / scale
     pen.rectangle(
         [at(-room.half_x - beyond, room.half_y + beyond), at(room.half_x + beyond, -room.half_y - beyond)],
@@ -38,6 +43,8 @@ def draw_overhead(room: Room, path: Sequence[Pose], size: int, target: Thing | N
         width=full,
     )
     pen.rectangle([at(-room.half_x, room.half_y), at(room.half_x, -room.half_y)], outline="grey", width=_OVERSAMPLING)
+    for wall in room.walls:
+        fill(wall, "grey")
     if room.barrier:
         fill(room.barrier.footprint, "dimgrey")
     for thing in room.things:

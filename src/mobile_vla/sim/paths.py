@@ -50,6 +50,17 @@ class DistanceField:
             cell = self._next[cell]
         return float(self._x.flat[cell]), float(self._y.flat[cell])
 
+    def within(self, cost: float) -> list[list[float]]:
+        return np.stack([self._x, self._y], axis=-1)[self._costs <= cost].tolist()
+
+    def path(self, x: float, y: float, short_by: float) -> list[tuple[float, float]]:
+        """The cheapest path from (x, y), as far as where the cost left falls to `short_by`."""
+        cell, points = self._enter(x, y)[0], [(x, y)]
+        while short_by < self._costs.flat[cell] < math.inf:
+            cell = self._next[cell]
+            points.append((float(self._x.flat[cell]), float(self._y.flat[cell])))
+        return points
+
     def _enter(self, x: float, y: float) -> tuple[int, float]:
         """The best of the cells around a point, and the cost by way of it."""
         i, j = np.rint((np.array([x, y]) - self._corner) / CELL_M).astype(int)

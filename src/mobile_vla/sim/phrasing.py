@@ -17,12 +17,12 @@ class Phrasebook:
     courtesies: tuple[str, ...]
 
 
-def _frames(text: str) -> tuple[str, ...]:
+def frames(text: str) -> tuple[str, ...]:
     return tuple(frame.strip() for frame in text.split("|"))
 
 
 TRAINING = Phrasebook(
-    going=_frames(
+    going=frames(
         """go to the {} | go to the {} | move to the {} | drive to the {} | navigate to the {} | approach the {}
         | find the {} | head to the {} | walk to the {} | reach the {} | get to the {} | go towards the {}
         | move toward the {} | drive up to the {} | stop at the {} | stop next to the {} | go and stand by the {}
@@ -31,11 +31,11 @@ TRAINING = Phrasebook(
         | go over to the {} | search for the {} | park near the {} | proceed to the {} | locate a {} and wait there
         | steer towards the {} | end up at the {}"""
     ),
-    statements=_frames(
+    statements=frames(
         """{} | the {} | your goal is the {} | the target is the {} | I need you at the {}
         | there is a {} in the room, drive to it"""
     ),
-    passing=_frames(
+    passing=frames(
         """pass the {obstacle} on the {side} | go around the {obstacle} on the {side} | keep to the {side}
         | go {side} around the {obstacle} | stay to the {side} of the {obstacle} | take the {side} path
         | drive around the {side} side of the {obstacle} | avoid the {obstacle} by going {side} | go {side}
@@ -44,24 +44,24 @@ TRAINING = Phrasebook(
         | take the way to the {side} of the {obstacle} | veer {side} to get by the {obstacle}
         | choose the {side} route | get round the {obstacle} via the {side} | dodge the {obstacle} to the {side}"""
     ),
-    joins=_frames(
+    joins=frames(
         """{passing} and {going} | {passing}, then {going} | {going}, {passing} | {going} and {passing}
         | {going}. {passing} | {passing} to {going} | first {passing}, and after that {going}"""
     ),
-    courtesies=_frames("{} | {} | {} | {} | {}. | please {} | {}, please | robot, {} | now {} | can you {}? | {}!"),
+    courtesies=frames("{} | {} | {} | {} | {}. | please {} | {}, please | robot, {} | now {} | can you {}? | {}!"),
 )
 EVALUATION = Phrasebook(
-    going=_frames(
+    going=frames(
         """make your way to the {} | travel to the {} | roll over to the {} | head for the {} and halt beside it
         | seek out the {} | pull up by the {} | advance until you are near the {}"""
     ),
-    statements=_frames("your destination is the {}"),
-    passing=_frames(
+    statements=frames("your destination is the {}"),
+    passing=frames(
         """skirt the {obstacle} on the {side} | swing {side} of the {obstacle} | circle the {obstacle} by the {side}
         | slip past the {obstacle} along the {side} side | bypass the {obstacle} to the {side}"""
     ),
-    joins=_frames("{passing}; next, {going} | {going}, but {passing} | {going}, and on the way {passing}"),
-    courtesies=_frames("{} | {} | kindly {} | {}, thanks"),
+    joins=frames("{passing}; next, {going} | {going}, but {passing} | {going}, and on the way {passing}"),
+    courtesies=frames("{} | {} | kindly {} | {}, thanks"),
 )
 
 OTHER_NAMES = {
@@ -76,19 +76,24 @@ OTHER_NAMES = {
 _OBSTACLES = ("obstacle", "obstacle", "barrier", "partition")
 
 
-def _pick(rng: Generator, choices: tuple[str, ...]) -> str:
+def pick(rng: Generator, choices: tuple[str, ...]) -> str:
     return choices[rng.integers(len(choices))]
 
 
-def phrase(book: Phrasebook, rng: Generator, named: Traits, side: Side | None) -> str:
-    noun = named.kind or _pick(rng, ("thing", "object", "one"))
+def name_of(named: Traits, rng: Generator) -> str:
+    noun = named.kind or pick(rng, ("thing", "object", "one"))
     if noun in OTHER_NAMES and rng.random() < 0.25:
-        noun = _pick(rng, OTHER_NAMES[noun])
-    frame = _pick(rng, book.going if side else book.going + book.statements)
-    sentence = frame.format(f"{named.colour} {noun}" if named.colour else noun)
+        noun = pick(rng, OTHER_NAMES[noun])
+    return f"{named.colour} {noun}" if named.colour else noun
+
+
+def phrase(book: Phrasebook, rng: Generator, named: Traits, side: Side | None) -> str:
+    name = name_of(named, rng)
+    frame = pick(rng, book.going if side else book.going + book.statements)
+    sentence = frame.format(name)
     if side:
-        passing = _pick(rng, book.passing).format(obstacle=_pick(rng, _OBSTACLES), side=side)
-        sentence = _pick(rng, book.joins).format(going=sentence, passing=passing)
+        passing = pick(rng, book.passing).format(obstacle=pick(rng, _OBSTACLES), side=side)
+        sentence = pick(rng, book.joins).format(going=sentence, passing=passing)
     if frame in book.going:
-        sentence = _pick(rng, book.courtesies).format(sentence)
+        sentence = pick(rng, book.courtesies).format(sentence)
     return sentence[0].upper() + sentence[1:] if rng.random() < 0.25 else sentence

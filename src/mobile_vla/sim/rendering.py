@@ -30,8 +30,8 @@ class Renderer:
         self._options, self._camera = mujoco.MjvOption(), mujoco.MjvCamera()
         self._camera.type, self._camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
         self._look_from(*_level(world.start))
-        # A segmentation render paints each geom with its `segid` plus one, and the sky with zero.
-        self._mask_ids = np.full(256, BACKGROUND, np.uint8)
+        # A segmentation render paints each geom with its `segid` plus one, lowest byte in red, and the sky with zero.
+        self._mask_ids = np.full(self._view.ngeom + 1, BACKGROUND, np.uint8)
         for geom in self._view.geoms[: self._view.ngeom]:
             self._mask_ids[geom.segid + 1] = scene.mask_ids[geom.objid]
 
@@ -44,7 +44,7 @@ class Renderer:
 
     def mask(self, pose: Pose) -> NDArray[np.uint8]:
         """MASK_SIZE cells over the same view, as in `Masks.ids`."""
-        return self._mask_ids[self._draw(*_level(pose), MASK_SIZE, segment=True)[..., 0]]
+        return self._mask_ids[self._draw(*_level(pose), MASK_SIZE, segment=True)[..., :2] @ (1, 256)]
 
     def _look_from(self, position: ArrayLike, quaternion: ArrayLike) -> None:
         self._data.mocap_pos[0], self._data.mocap_quat[0] = position, quaternion

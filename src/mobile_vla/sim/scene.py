@@ -17,6 +17,7 @@ _GEOM = mujoco.mjtGeom
 _SOLIDS = {"box": _GEOM.mjGEOM_BOX, "ellipsoid": _GEOM.mjGEOM_ELLIPSOID, "cylinder": _GEOM.mjGEOM_CYLINDER}
 _NEUTRAL = (0.75, 0.73, 0.7)
 _WALL_HALF_THICKNESS = 0.05
+_LOWEST_HOUSE_M = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +41,14 @@ def build_scene(world: World) -> Scene:
     labels = [FLOOR]
 
     walls = _add_material(spec, "walls", look.walls)
+    wall_height = max(look.wall_height, _LOWEST_HOUSE_M) if room.walls else look.wall_height
+    for wall in room.walls:
+        _add_panel(spec, (wall.x, wall.y), wall.yaw, (wall.half_x, wall.half_y), wall_height, walls)
+        labels.append(BACKGROUND)
     for quarter, (away, half_length) in enumerate([(room.half_x, room.half_y), (room.half_y, room.half_x)] * 2):
         yaw, out = quarter * math.pi / 2, away + _WALL_HALF_THICKNESS
         centre = (out * math.cos(yaw), out * math.sin(yaw))
-        _add_panel(spec, centre, yaw, (_WALL_HALF_THICKNESS, half_length + 0.1), look.wall_height, walls)
+        _add_panel(spec, centre, yaw, (_WALL_HALF_THICKNESS, half_length + 0.1), wall_height, walls)
         labels.append(BACKGROUND)
     if room.barrier:
         spot, material = room.barrier.footprint, _add_material(spec, "barrier", look.barrier)

@@ -3,33 +3,49 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.random import Generator
 
 from mobile_vla.core.episode import Side, Traits
 from mobile_vla.core.errors import InputError, choose
-from mobile_vla.sim import phrasing
+from mobile_vla.sim import phrasing, route_phrasing
 from mobile_vla.sim.appearance import COLOURS, HELD_OUT_PAIRS, draw_colour, draw_look
 from mobile_vla.sim.geometry import Footprint
 from mobile_vla.sim.hardware import Camera, draw_camera, draw_motors
 from mobile_vla.sim.kinds import KINDS
 from mobile_vla.sim.layouts import Layout, detour_layout, objects_layout
+from mobile_vla.sim.routes import draw_route
 from mobile_vla.sim.world import Goal, Thing, World
 
 Purpose = Literal["recording", "correction", "evaluation"]
 """Each purpose has a random stream of its own, so no seed can make training and evaluation share a world."""
 
+T = TypeVar("T")
+
 _WORLDS_PER_SEED = 10**7
+_SIDES: tuple[Side, ...] = ("left", "right")
+
+
+@dataclass(frozen=True)
+class _Draw:
+    """What a task is drawn from."""
+
+    kinds: Sequence[str]
+    camera: Camera
+    scene: int
+    asking: int
+    held_out: bool
+    rng: Generator
 
 
 @dataclass(frozen=True)
 class Suite:
     name: str
-    layout: Callable[[Sequence[Thing], Camera, int, Generator], Layout | None]
-    sides: tuple[Side, ...] = ()
-    """Each scene is asked once for each of these."""
+    task: Callable[["_Draw"], tuple[Layout, tuple[Goal, ...]]]
+    askings: int = 1
+    """So many episodes in a row share a scene."""
     time_limit_s: float = 60.0
     kinds: tuple[str, ...] = tuple(KINDS)
 
@@ -47,16 +63,11 @@ class Suite:
         return replace(suite, kinds=tuple(kind for kind in KINDS if kind in wanted))
 
     def world(self, purpose: Purpose, seed: int, episode: int) -> World:
-        scene, variant = divmod(episode, len(self.sides) or 1)
+        scene, asking = divmod(episode, self.askings)
         rng = np.random.default_rng([zlib.crc32(f"{purpose}/{self.name}".encode()), scene, seed])
         held_out = purpose == "evaluation"
-        camera, things = draw_camera(rng), _draw_things(self.kinds, held_out, rng)
-        while (layout := self.layout(things, camera, scene, rng)) is None:
-            pass
-        if self.sides:
-            goals = _goals_by_side(things, self.sides[variant:] + self.sides[:variant], held_out, rng)
-        else:
-            goals = _goals_by_thing(things, 1 + scene % 2, held_out, rng)
+        camera = draw_camera(rng)
+        layout, goals = self.task(_Draw(self.kinds, camera, scene, asking, held_out, rng))
         return World(
             number=seed * _WORLDS_PER_SEED + scene,
             room=layout.room,
@@ -69,16 +80,51 @@ class Suite:
         )
 
 
+def _first(attempt: Callable[[], T | None]) -> T:
+    while (drawn := attempt()) is None:
+        pass
+    return drawn
+
+
+def _objects(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
+    things = _draw_things(draw.kinds, draw.held_out, draw.rng)
+    layout = _first(lambda: objects_layout(things, draw.camera, draw.scene, draw.rng))
+    return layout, _goals_by_thing(things, 1 + draw.scene % 2, draw.held_out, draw.rng)
+
+
+def _detour(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
+    things = _draw_things(draw.kinds, draw.held_out, draw.rng)
+    layout = _first(lambda: detour_layout(things, draw.rng))
+    return layout, _goals_by_side(things, _SIDES[draw.asking :] + _SIDES[: draw.asking], draw.held_out, draw.rng)
+
+
+def _routes(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
+    pairs, rng = _pairs(draw.kinds, draw.held_out), draw.rng
+    target = pairs.pop(rng.integers(len(pairs)))
+
+    def furniture() -> list[Thing]:
+        landmarks = (pairs[index] for index in rng.permutation(len(pairs))[:2])
+        return [make_thing(colour, kind, rng) for colour, kind in (target, *landmarks)]
+
+    book = route_phrasing.EVALUATION if draw.held_out else route_phrasing.TRAINING
+    return _first(lambda: draw_route(furniture, book, rng))
+
+
 SUITES = {
-    "objects": Suite("objects", objects_layout),
-    "detour": Suite("detour", detour_layout, sides=("left", "right")),
+    "objects": Suite("objects", _objects),
+    "detour": Suite("detour", _detour, askings=len(_SIDES)),
+    "routes": Suite("routes", _routes, time_limit_s=120.0),
 }
+
+
+def _pairs(kinds: Sequence[str], held_out: bool) -> list[tuple[str, str]]:
+    pairs = [(colour, kind) for colour in COLOURS for kind in kinds]
+    return [pair for pair in pairs if held_out or pair not in HELD_OUT_PAIRS]
 
 
 def _draw_things(kinds: Sequence[str], held_out: bool, rng: Generator) -> list[Thing]:
     """The target, a thing of its colour, a thing of its kind, and one to three more. No two are alike."""
-    pairs = [(colour, kind) for colour in COLOURS for kind in kinds]
-    pairs = [pair for pair in pairs if held_out or pair not in HELD_OUT_PAIRS]
+    pairs = _pairs(kinds, held_out)
     while True:
         (colour, kind), *rest = (pairs[index] for index in rng.permutation(len(pairs)))
         look_alikes = [pair for pair in rest if pair[0] == colour][:1] + [pair for pair in rest if pair[1] == kind][:1]

@@ -1,5 +1,9 @@
 """One attempt at a world's goal: the rules of stepping that recording, evaluation and Gymnasium all share."""
 
+from mobile_vla.control.manoeuvre import Manoeuvre
+from mobile_vla.control.safety import TICK_S
+from mobile_vla.core.command_parser import decide, parse_command
+from mobile_vla.core.commands import Command
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.motion import STOP
 from mobile_vla.core.policy import Context, Decision, PolicySpec
@@ -28,14 +32,29 @@ class Trial:
 
     def carry_out(self, decision: Decision) -> None:
         base, world = self.base, self.base.world
+        if decision.command is not None and not (decision.done or decision.gave_up):
+            decision = decide(decision.command)
         if not decision.duration > 0:
             raise InputError(f"A decision must last some time, not {decision.duration} s.")
         finished = decision.done or decision.gave_up
         self._under_way = STOP if finished else decision.twist
         ticks = len(base.path)
-        base.move(self._under_way)
-        # A robot that stops rolls on until the command reaches its motors, and is judged where it comes to rest.
-        base.wait(base.stopping_s if finished else min(decision.duration, self._time_limit_s - base.now()))
+        if decision.command is not None and not finished:
+            self._manoeuvre(parse_command(decision.command))
+        else:
+            base.move(self._under_way)
+            # A robot that stops rolls on until the command reaches its motors, and is judged where it comes to rest.
+            base.wait(base.stopping_s if finished else min(decision.duration, self._time_limit_s - base.now()))
         failed = base.touched or passed_on_wrong_side(world.room, world.goal, base.path[ticks - 1 :])
         if finished or failed or base.now() >= self._time_limit_s - 1e-6:
             self.outcome = judge(base, decision.done, decision.gave_up)
+
+    def _manoeuvre(self, command: Command) -> None:
+        base = self.base
+        manoeuvre = Manoeuvre(command, base.now(), base.odometry)
+        while not base.touched and base.now() < self._time_limit_s:
+            base.move(manoeuvre.twist)
+            base.wait(TICK_S)
+            manoeuvre.update(base.now(), base.odometry)
+            if manoeuvre.finished or manoeuvre.stuck:
+                break

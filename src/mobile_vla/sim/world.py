@@ -46,6 +46,8 @@ class Room:
     half_y: float
     things: tuple[Thing, ...] = ()
     barrier: Barrier | None = None
+    walls: tuple[Footprint, ...] = ()
+    """The inner ones, of a house."""
 
     def describe(self) -> str:
         return "The room holds: " + ", ".join(f"{thing.colour} {thing.kind}" for thing in self.things) + "."
@@ -53,6 +55,8 @@ class Room:
     def clearance(self, x: ArrayLike, y: ArrayLike, ignoring: Thing | None = None) -> NDArray[np.float64]:
         """From points to the nearest wall, thing or barrier."""
         nearest = np.minimum(self.half_x - np.abs(x), self.half_y - np.abs(y))
+        for wall in self.walls:
+            nearest = np.minimum(nearest, wall.distance(x, y))
         for solid in (*self.things, self.barrier):
             if solid is not None and solid is not ignoring:
                 nearest = np.minimum(nearest, solid.footprint.distance(x, y))
@@ -67,6 +71,9 @@ class Goal:
     named: Traits
     """The traits that the instruction mentions."""
     side: Side | None = None
+    area: Footprint | None = None
+    """In a house, the room that the instruction leads to."""
+    last_clause: str | None = None
 
 
 @dataclass(frozen=True)

@@ -33,10 +33,10 @@ def import_(
 def export(
     reading: Reading,
     sources: Sources,
-    file_format: Annotated[str, typer.Option("--format", help="lerobot or hdf5.")],
+    file_format: Annotated[str, typer.Option("--format", help="lerobot, hdf5 or navila.")],
     out: Annotated[Path, typer.Option(help="A new folder.")],
 ) -> None:
-    """Convert recordings to a LeRobot v3 dataset or to plain HDF5."""
+    """Convert recordings to a LeRobot v3 dataset, plain HDF5, or NaVILA's annotations."""
     from mobile_vla.data.conversion import export_episodes
 
     recordings = reading.open(sources)

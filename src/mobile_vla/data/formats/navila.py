@@ -1,0 +1,102 @@
+"""NaVILA's annotation files: for each decision, the instruction, the answer, and the frames until then."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from mobile_vla.core.command_parser import UnreadableCommand, parse_command
+from mobile_vla.core.commands import SPEED
+from mobile_vla.core.episode import Episode
+from mobile_vla.core.errors import DataError
+from mobile_vla.core.images import encode_jpeg
+from mobile_vla.data.formats.base import Format, Item, Stored, check_length, image_files
+from mobile_vla.data.labelling import STEP_M, merged, path_driven, rebalanced, steps_along
+from mobile_vla.data.options import ReadOptions
+
+PERIOD_S = STEP_M / SPEED
+"""A step forward and a step of turning both take this long."""
+_HEAD_BYTES = 2**16
+
+
+class _Annotation(BaseModel):
+    video_id: str = Field(pattern=r"^.+-\d+$")
+    q: str
+    a: str
+    frames: list[str] = Field(min_length=1)
+
+
+def _claims(path: Path) -> bool:
+    if path.suffix.lower() not in (".json", ".jsonl") or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b'"video_id"' in file.read(_HEAD_BYTES)
+
+
+def _items(path: Path, name: str, options: ReadOptions) -> Iterator[Item]:
+    text = path.read_text(encoding="utf-8-sig")
+    is_list = re.match(r"\s*\[", text)
+    rows = json.loads(text) if is_list else [json.loads(line) for line in text.split("\n") if line.strip()]
+    episodes = defaultdict(list)
+    for number, row in enumerate(rows, 1):
+        try:
+            annotation = _Annotation.model_validate(row)
+        except ValidationError as error:
+            raise DataError(
+                f"entry {number} must have a video_id such as 12-0, q, a and a list of frames. "
+                f"See its {''.join(map(str, error.errors()[0]['loc'][:1])) or 'type'}."
+            ) from error
+        episodes[f"{name}/{annotation.video_id.rpartition('-')[0]}"].append(annotation)
+    for episode, annotations in episodes.items():
+        yield Item(episode, partial(_read, path.parent, episode, annotations))
+
+
+def _read(folder: Path, name: str, annotations: Sequence[_Annotation]) -> Stored:
+    """Each command is spread over the frames until the next. Repeats of a decision count once."""
+    last = max(annotations, key=lambda each: len(each.frames))
+    check_length(len(last.frames))
+    commands = {}
+    for each in annotations:
+        try:
+            command = parse_command(each.a)
+        except UnreadableCommand as error:
+            raise DataError(f"{each.video_id}: {error}") from error
+        now = len(each.frames) - 1
+        if (each.q, each.frames, command) != (last.q, last.frames[: now + 1], commands.setdefault(now, command)):
+            raise DataError(f"{each.video_id} and {last.video_id} disagree in their instruction, frames or answer.")
+    starts, actions = sorted(commands), np.zeros((len(last.frames), 3), np.float32)
+    for start, stop in pairwise(starts):
+        actions[start:stop] = np.multiply(commands[start].twist, commands[start].duration_s / PERIOD_S / (stop - start))
+    actions[-1] = commands[starts[-1]].twist
+    for frame in map(PurePosixPath, last.frames):
+        if frame.is_absolute() or ".." in frame.parts:
+            raise DataError(f"its frame {frame} is outside the annotation file's folder. Use paths within that.")
+    images = image_files([folder / frame for frame in last.frames[starts[0] :]])
+    return Stored(Episode(name, images, actions[starts[0] :], last.q, "si", PERIOD_S))
+
+
+def write_navila(episodes: Iterable[Episode], out: Path) -> int:
+    """`annotations.json`, and for each episode a folder with a frame for every step of 25 cm or 15 degrees."""
+    annotations, count = [], 0
+    for count, episode in enumerate(episodes, 1):
+        steps = list(steps_along(path_driven(episode)))
+        shown = [min(start, len(episode) - 1) for start, _ in steps] + [len(episode) - 1]
+        frames = [f"{count}/frame_{step}.jpg" for step in range(len(shown))]
+        (out / str(count)).mkdir(parents=True)
+        for frame, index in zip(frames, shown, strict=True):
+            (out / frame).write_bytes(encode_jpeg(episode.images[index]))
+        commands = merged((place, step) for place, (_, step) in enumerate(steps))
+        for number, (place, command) in enumerate(rebalanced(commands, len(steps), not episode.actions[-1].any())):
+            said = {"q": episode.instruction, "a": command.as_navila(), "frames": frames[: place + 1]}
+            annotations.append({"video_id": f"{count}-{number}", **said})
+    (out / "annotations.json").write_text(json.dumps(annotations, ensure_ascii=False), encoding="utf-8")
+    return count
+
+
+FORMAT = Format("NaVILA's annotation files", _claims, _items)
