@@ -60,7 +60,7 @@ class WalkingEnvironment(VecEnv):
             passed = timed_out[robot] and self._speed_errors[robot] / self._steps[robot] < _PASSING_SPEED_ERROR
             self.levels[robot] = np.clip(self.levels[robot] + _LEVEL_STEP * (1 if passed else -1), 0, _HIGHEST_LEVEL)
             self._start(robot)
-        for robot in np.flatnonzero(self._rng.random(self.num_envs) < 1 / _COMMAND_STEPS):
+        for robot in np.flatnonzero(self._rng.random(self.num_envs) < 1 / _COMMAND_STEPS).tolist():
             self.walking.commands[robot] = draw_command(self._rng, forward_and_yaw_only=False)
         self._observations = self._observe()
         rewards = torch.from_numpy(CONTROL_STEP_S * np.sum(list(terms.values()), axis=0)).float()

@@ -3,6 +3,7 @@
 from mobile_vla.core.actions import ActionSpace
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.progress import say
+from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.uniformity import check_same_rate, check_same_units
 from mobile_vla.loading import checkpoint_folder
 from mobile_vla.models.checkpoint import read_manifest, read_weights
@@ -18,7 +19,7 @@ from mobile_vla.training.run_folder import RunFolder
 _KEYS_SHOWN = 12
 
 
-def starting_model(config: TrainConfig, corpus: Corpus, folder: RunFolder) -> ModelConfig:
+def starting_model(config: TrainConfig, corpus: Corpus, reading: ReadOptions, folder: RunFolder) -> ModelConfig:
     encoder, maps_are_taught = config.model.encoder, learns_maps_first(config, corpus)
     changes: dict[str, object]
     if isinstance(encoder, GroundedConfig):
@@ -33,7 +34,7 @@ def starting_model(config: TrainConfig, corpus: Corpus, folder: RunFolder) -> Mo
     elif isinstance(encoder, GroundedConfig):
         changes |= {"image": pinned(encoder.image), "text": pinned(encoder.text)}
     else:
-        changes["backbone"] = pinned(_backbone(config, encoder, corpus, folder))
+        changes["backbone"] = pinned(_backbone(config, encoder, reading, folder))
     return config.model.model_copy(update={"encoder": encoder.model_copy(update=changes)})
 
 
@@ -77,14 +78,14 @@ def inherit(network: Network, inheritance: Inheritance) -> None:
         raise InputError(f"This model cannot inherit from {folder}, which is of another shape ({error}).") from error
 
 
-def _backbone(config: TrainConfig, encoder: VlmConfig, corpus: Corpus, folder: RunFolder) -> Pretrained:
+def _backbone(config: TrainConfig, encoder: VlmConfig, reading: ReadOptions, folder: RunFolder) -> Pretrained:
     if config.robovlms_checkpoint is None:
         return encoder.backbone
     if not folder.backbone.exists():
         from mobile_vla.models.robovlms import convert_backbone
 
         report = convert_backbone(config.robovlms_checkpoint, encoder, folder.backbone)
-        folder.claim(config, corpus)
+        folder.claim(config, reading)
         say(f"Took {report.loaded} weights from {config.robovlms_checkpoint}.")
         for what, keys in (("Missing", report.missing), ("Unexpected", report.unexpected)):
             shown = ", ".join(keys[:_KEYS_SHOWN]) + (", ..." if len(keys) > _KEYS_SHOWN else "")

@@ -101,7 +101,7 @@ class _Trainer:
         space = starting_space(config, recorded)
         self._accelerator.wait_for_everyone()
         with self._accelerator.main_process_first():
-            model = starting_model(config, recorded, self._folder)
+            model = starting_model(config, recorded, reading, self._folder)
         torch.manual_seed(config.seed)
         self._network = network = Network(model, space, compute)
         if config.inherit:

@@ -89,7 +89,7 @@ class Footage:
         quarters = round(frame.rotation / 90)
         self._check_size((frame.width, frame.height) if quarters % 2 else (frame.height, frame.width), self.path)
         height, width = _shrunk((frame.height, frame.width))
-        rgb = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
+        rgb = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA").view(np.uint8)
         return np.ascontiguousarray(np.rot90(_from_hlg(rgb) if frame.color_trc == _HLG else rgb, quarters))
 
     def _read_picture(self, path: Path) -> Image:

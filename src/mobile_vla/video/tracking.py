@@ -85,5 +85,5 @@ class Tracker:
             if wanted > 3:
                 part = np.s_[top:bottom, left:right]
                 corners = cv2.goodFeaturesToTrack(grey[part], int(wanted), 0.02, _SPACING, mask=free[part], blockSize=5)
-                found += [] if corners is None else [corners.reshape(-1, 2) + np.array([left, top], np.float32)]
+                found += [] if corners is None else [np.add(corners.reshape(-1, 2), (left, top), dtype=np.float32)]
         return np.concatenate(found)

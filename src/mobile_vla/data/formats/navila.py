@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from mobile_vla.core.command_parser import UnreadableCommand, parse_command
-from mobile_vla.core.commands import SPEED
+from mobile_vla.core.commands import SPEED, Command
 from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError
 from mobile_vla.core.images import encode_jpeg
@@ -61,7 +61,7 @@ def _read(folder: Path, name: str, annotations: Sequence[_Annotation]) -> Stored
     """Each command is spread over the frames until the next. Repeats of a decision count once."""
     last = max(annotations, key=lambda each: len(each.frames))
     check_length(len(last.frames))
-    commands = {}
+    commands: dict[int, Command] = {}
     for each in annotations:
         try:
             command = parse_command(each.a)
