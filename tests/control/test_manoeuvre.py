@@ -104,7 +104,7 @@ def test_the_robot_does_not_pause_for_a_planner_that_takes_0_4_s(odometry):
 def test_words_that_cannot_be_read_stop_the_robot_whatever_twist_comes_with_them():
     base, babbler = SlowBase(), ScriptedPolicy(lambda *_: Decision(Twist(0.5), 1.0, command="onwards!"))
     end = ControlLoop(base, babbler, PROFILES["diff"]).run("go")
-    assert end.ending == "fault" and "'onwards!' is not a command" in end.detail and base.pose == Pose()
+    assert end.ending == "gave up" and "'onwards!' is not a command" in end.detail and base.pose == Pose()
     rollout = roll_out(babbler, open_floor(0.0), "diff", 60)
     assert (rollout.outcome.ending, rollout.poses[-1]) == ("gave up", Pose())
 
@@ -112,7 +112,26 @@ def test_words_that_cannot_be_read_stop_the_robot_whatever_twist_comes_with_them
 def test_odometry_that_has_stopped_does_not_keep_the_robot_going():
     base = SlowBase()
     base.vitals = lambda: Vitals(0.0, odometry=Pose())
-    assert drive(base, ["forward 50 cm"]).ending == "stuck" and base.pose.x < 1
+    assert drive(base, ["forward 5 m"]).ending == "stuck" and base.pose.x < 0.4
+
+
+@pytest.mark.parametrize("odometry", [True, False])
+def test_the_planner_is_told_what_is_left_of_the_command_under_way(odometry):
+    base, ends = SlowBase(0.0, odometry), []
+
+    class Watching:
+        spec = planner([]).spec
+
+        def start(self, instruction):
+            return self
+
+        def step(self, rgb, context):
+            ends.extend([base.pose.yaw + context.remaining.yaw] if context.remaining else [])
+            base.think(0.4)
+            return decide("stop" if ends else "turn left 30°")
+
+    ControlLoop(base, Watching(), PROFILES["diff"]).run("go")
+    assert ends == pytest.approx([base.pose.yaw], abs=math.radians(5))
 
 
 def test_cancelling_cuts_a_command_short():

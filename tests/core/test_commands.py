@@ -40,6 +40,7 @@ def test_distances_in_usual_words(text, metres):
         ("make a quarter turn to the left", 90),
         ("turn right one hundred and thirty-five degrees", -135),
         ("turn around", 180),
+        ("make a 90-degree turn to the right", -90),
     ],
 )
 def test_turns_in_usual_words(text, degrees):
@@ -47,7 +48,7 @@ def test_turns_in_usual_words(text, degrees):
     assert (command.kind, math.degrees(command.amount)) == ("turn", pytest.approx(degrees))
 
 
-@pytest.mark.parametrize("text", ["stop", "Halt!", "I have arrived, so I should stop here."])
+@pytest.mark.parametrize("text", ["stop", "Halt!", "Stop right here.", "I have arrived, so I should stop here."])
 def test_a_sentence_with_stop_arrives(text):
     assert decide(text).done and decide(text).twist == STOP
 
@@ -56,6 +57,8 @@ def test_a_sentence_with_stop_arrives(text):
     "text",
     [
         *("", "hello", "forward", "turn left", "turn 30 degrees", "50 cm", "forward 50", "turn left 90"),
+        *("make a turn to the left", "forward.5 m", "forward ,5 m", "forward 2² cm", "walk two meters and stop"),
+        *("keep going until the stop sign", "too early to stop", "unable to find it, stopping"),
         *("do not move forward 50 cm", "don't stop", "move back 50 cm", "move left 50 cm", "forward 30 degrees"),
         *("forward -50 cm", "forward 1/2 m", "forward 1,000 mm", "forward 1e3 mm", "forward 2-3 m", "forward 1.2.3 m"),
         *("forward 0 cm", "forward 11 m", "turn left 361 degrees", "turn left right 30 degrees", "forward 50 cm?"),

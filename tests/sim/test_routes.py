@@ -6,12 +6,15 @@ import pytest
 from scipy.ndimage import label
 
 from mobile_vla.core.episode import FIRST_THING
+from mobile_vla.core.motion import Pose
 from mobile_vla.evaluation.closed_loop import evaluate_suite
 from mobile_vla.evaluation.rollout import roll_out
 from mobile_vla.sim import route_phrasing
 from mobile_vla.sim.houses import draw_house
 from mobile_vla.sim.paths import DistanceField
 from mobile_vla.sim.rendering import Renderer
+from mobile_vla.sim.routes import _direction
+from mobile_vla.sim.staging import stage
 from mobile_vla.sim.suites import Suite
 
 SUITE = Suite.named("routes")
@@ -54,6 +57,24 @@ def test_the_first_clause_agrees_with_where_the_expert_leaves_the_room(worlds):
         assert math.copysign(1, world.start.bearing_to(x, y)) == (1 if side[1] == "left" else -1)
         checked += 1
     assert checked >= 5
+
+
+@pytest.mark.parametrize(
+    ("way_out", "others", "name"),
+    [
+        (Pose(3, -1.5, -math.pi / 2), [], "right"),
+        (Pose(4, 0.5, 0), [Pose(1, 2, math.pi / 2)], "ahead"),
+        (Pose(1, 2, math.pi / 2), [Pose(4, 3, 0)], None),
+        (Pose(3, 6, 0), [], None),
+        (Pose(0, 3, math.pi), [], "left"),
+    ],
+)
+def test_on_entering_a_room_a_doorway_is_named_by_its_wall_unless_another_fits(way_out, others, name):
+    assert _direction(Pose(), way_out, others, entering=True) == name
+
+
+def test_a_sentence_with_landmarks_is_not_staged_as_a_walk_to_one_of_them():
+    assert stage("Leave the room, turn left at the plant, and stop by the blue chair.") is None
 
 
 def test_walls_hide_the_goal_and_are_solid(worlds):

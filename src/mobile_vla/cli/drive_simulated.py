@@ -46,7 +46,9 @@ def drive_simulated(
     if staged:
         typer.echo(judge(base, end.ending == "arrived", end.ending == "gave up"))
     else:
-        typer.echo("The sentence names no colour or kind of object that the simulator has, so there is no verdict.")
+        typer.echo(
+            "The sentence does not name exactly one kind or colour that the simulator has, so there is no verdict."
+        )
     if log:
         log.with_suffix(".gif").write_bytes(animation(frames, "GIF"))
         typer.echo(f"The run is in {log}, and its replay in {log.with_suffix('.gif')}.")

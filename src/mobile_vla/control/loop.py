@@ -8,14 +8,14 @@ import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from time import perf_counter
 from typing import TypeVar
 
 from mobile_vla.control.manoeuvre import Manoeuvre
 from mobile_vla.control.profiles import RobotProfile
 from mobile_vla.control.safety import TICK_S, EmergencyStop, Governor, Halt, Limits, stop_surely
-from mobile_vla.core.command_parser import parse_command
+from mobile_vla.core.command_parser import UnreadableCommand, heeded, parse_command
 from mobile_vla.core.commands import Command
 from mobile_vla.core.errors import MobileVLAError
 from mobile_vla.core.motion import STOP, Twist
@@ -48,6 +48,16 @@ class RunEnd:
     ending: str
     """`arrived` and `gave up` are the policy's word. Anything else names what stopped the run."""
     detail: str
+
+
+def _end_of(decision: Decision) -> RunEnd:
+    if decision.done:
+        return RunEnd("arrived", "The policy says that it has arrived.")
+    try:
+        parse_command("stop" if decision.command is None else decision.command)
+    except UnreadableCommand as error:
+        return RunEnd("gave up", f"The policy's answer {error}")
+    return RunEnd("gave up", "The policy says that it cannot get there.")
 
 
 def _in_background(work: Callable[[], T]) -> Future[T]:
@@ -117,13 +127,11 @@ class _Run:
             observation, decision, latency_s = self._await(lambda: self._think(session), loop.limits.reply_s)
             finished = decision.done or decision.gave_up
             if decision.command is not None and not finished:
-                command, thought_s = parse_command(decision.command), robot.now() - asked_at_s
-                if command.kind != "stop":
-                    self._carry_on()
-                    self._on_step(Step(observation, decision, latency_s, self._begin(command)))
-                    self._carry_on(_LEAD * thought_s)
-                    continue
-                decision, finished = replace(decision, twist=STOP, done=True), True
+                thought_s = robot.now() - asked_at_s
+                self._carry_on()
+                self._on_step(Step(observation, decision, latency_s, self._begin(parse_command(decision.command))))
+                self._carry_on(_LEAD * thought_s)
+                continue
             if not decision.gave_up:
                 self._carry_on()
             twist, duration_s = (STOP, 0.0) if finished else self._fit(decision)
@@ -135,11 +143,7 @@ class _Run:
                 self._governor.halt()
             self._on_step(Step(observation, decision, latency_s, twist))
             if finished:
-                return (
-                    RunEnd("arrived", "The policy says that it has arrived.")
-                    if decision.done
-                    else RunEnd("gave up", "The policy says that it cannot get there.")
-                )
+                return _end_of(decision)
             if late:
                 self._say_once(
                     "rate",
@@ -168,7 +172,9 @@ class _Run:
 
     def _think(self, session: Session) -> tuple[Observation, Decision, float]:
         seen, started = self._robot.observe(), perf_counter()
-        decision = session.step(seen.rgb, Context(seen.captured_at_s, seen.odometry, self._governor.sent))
+        manoeuvre = self._manoeuvre
+        context = Context(seen.captured_at_s, seen.odometry, self._governor.sent, manoeuvre and manoeuvre.remaining)
+        decision = heeded(session.step(seen.rgb, context))
         return seen, decision, perf_counter() - started
 
     def _fit(self, decision: Decision) -> tuple[Twist, float]:

@@ -9,6 +9,7 @@ _EASING_S, _SLOWEST = 0.4, 0.3
 """Near the end it slows, to this share of its speed, so that the delay of the motors carries it only a little on."""
 _COASTING_S = 0.08
 _HEADING_GAIN, _MOST_STEERING = 1.5, 0.3
+_STALLED_S, _PROGRESS_S = 0.7, 0.1
 _STUCK_FACTOR, _STUCK_MARGIN_S = 1.6, 0.5
 
 
@@ -21,6 +22,8 @@ class Manoeuvre:
         self._whole_s = command.duration_s * slowdown
         self._start, self._last, self._at_s = odometry, odometry, now_s
         self._done_s = self._commanded_s = self._pace = 0.0
+        self._progressed = 0.0, 0.0
+        """What was done, and what had been commanded, when it last got on."""
         self.twist = STOP
         self.update(now_s, odometry)
 
@@ -31,7 +34,12 @@ class Manoeuvre:
     @property
     def stuck(self) -> bool:
         """Odometry shows far less than was commanded. The base is held, or the odometry has stopped."""
-        return self._commanded_s > _STUCK_FACTOR * self._whole_s + _STUCK_MARGIN_S
+        stalled = self._commanded_s - self._progressed[1] > _STALLED_S
+        return stalled or self._commanded_s > _STUCK_FACTOR * self._whole_s + _STUCK_MARGIN_S
+
+    @property
+    def remaining(self) -> Pose:
+        return Pose().advanced(self._full, max(self._whole_s - self._done_s, 0))
 
     @property
     def left_s(self) -> float:
@@ -59,6 +67,8 @@ class Manoeuvre:
             else:
                 self._done_s += wrap_angle(pose.yaw - self._last.yaw) / self._full.angular_z
             self._last, self._pace = pose, _pace(self._whole_s - self._done_s)
+        if self._done_s > self._progressed[0] + _PROGRESS_S:
+            self._progressed = self._done_s, self._commanded_s
         moving = Twist(self._pace * self._full.linear_x, 0.0, self._pace * self._full.angular_z + steering)
         self.twist = STOP if self.finished or self.stuck else moving
 

@@ -24,11 +24,14 @@ class RunLog:
         self._twists: list[Twist] = []
         self._times: list[float] = []
         self._path: list[list[float]] = []
+        self._commands: list[tuple[int, str]] = []
 
     def __len__(self) -> int:
         return len(self._jpegs)
 
-    def add(self, observation: Observation, twist: Twist) -> None:
+    def add(self, observation: Observation, twist: Twist, command: str | None = None) -> None:
+        if command is not None:
+            self._commands.append((len(self), command))
         self._jpegs.append(encode_jpeg(observation.rgb))
         self._twists.append(twist)
         self._times.append(observation.captured_at_s)
@@ -54,7 +57,9 @@ class RunLog:
             period_s=self.period_s,
             timestamps=np.array(self._times) - self._times[0],
             policy_driven=np.ones(frames, bool) if self._by_policy else None,
-            notes=notes | {"odometry": json.dumps(self._path)},
+            notes=notes
+            | {"odometry": json.dumps(self._path)}
+            | ({"commands": json.dumps(self._commands)} if self._commands else {}),
         )
         write_episode(episode, path)
         return path
@@ -73,7 +78,7 @@ def run_logged(
     log, end = RunLog(instruction, loop.policy.spec.control_period_s, by_policy=True), RunEnd("interrupted", "")
 
     def keep(step: Step) -> None:
-        log.add(step.observation, step.twist)
+        log.add(step.observation, step.twist, step.decision.command)
         on_step(step)
 
     try:

@@ -2,7 +2,7 @@
 
 import math
 import re
-import unicodedata
+from dataclasses import replace
 
 from mobile_vla.core.commands import Command
 from mobile_vla.core.errors import InputError
@@ -58,12 +58,15 @@ _GOING = {"move", "go", "walk", "drive", "proceed", "continue", "step", "head", 
 _TURNING = {"turn", "rotate", "spin", "pivot", "yaw"}
 _FILLERS = {
     *("the", "next", "action", "is", "i", "will", "should", "please", "now", "to", "your", "by", "for", "about"),
-    *("approximately", "make", "in", "place", "on", "spot"),
+    *("approximately", "make", "in", "place", "on", "spot", "a", "an"),
 }
 _STOPPING = {"stop", "stopping", "halt"}
-_NEGATIONS = {"not", "t", "dont", "never", "no", "cannot", "without"}
+_DOUBTS = {
+    *("not", "t", "dont", "cant", "wont", "never", "no", "cannot", "without", "unable", "lost"),
+    *("until", "when", "if", "before", "after", "then", "too", "keep", "?"),
+}
 _AMOUNT = re.compile(
-    rf"(?<!\S)(\d+(?:\.\d+)?|\.\d+|{'|'.join(sorted(_NUMBERS, key=len, reverse=True))}) "
+    rf"(?<!\S)(?!an? turn\b)(\d+(?:\.\d+)?|\.\d+|{'|'.join(sorted(_NUMBERS, key=len, reverse=True))}) "
     rf"({'|'.join([*_METRES, *_RADIANS])})(?!\S)"
 )
 
@@ -74,7 +77,8 @@ def parse_command(text: str) -> Command:
         raise UnreadableCommand(text, f"it is longer than {MAX_LENGTH} characters")
     words = _words(text)
     if _STOPPING.intersection(words):
-        if (_NEGATIONS | _AHEAD | _TURNING | {*_SIDES}).intersection(words) or any(map(str.isdigit, text)):
+        said = set(re.sub(r"\bright (here|now|there)\b", "", " ".join(words)).split())
+        if said & {*_DOUBTS, *_AHEAD, *_GOING, *_TURNING, *_SIDES} or any(map(str.isdigit, text)):
             raise UnreadableCommand(text, "it says more than to stop")
         return Command("stop")
     plain = re.sub(r"\bturn a?round\b(?! [\d.])", "turn left 180 degrees", " ".join(words))
@@ -106,10 +110,18 @@ def decide(text: str) -> Decision:
     return Decision(command.twist, command.duration_s, done=command.kind == "stop", command=str(command))
 
 
+def heeded(decision: Decision) -> Decision:
+    """As its words have it, if it has any and goes on. They count, whatever twist came with them."""
+    if decision.command is None or decision.done or decision.gave_up:
+        return decision
+    said = decide(decision.command)
+    return replace(decision, twist=said.twist, duration=said.duration, done=said.done, gave_up=said.gave_up)
+
+
 def _words(text: str) -> list[str]:
     """Whatever may change the meaning, such as a minus, a slash or a question mark, is kept as a word."""
-    plain = unicodedata.normalize("NFKC", text.replace("º", "°")).casefold()
+    plain = text.replace("º", "°").casefold()
     plain = re.sub(r"(counter|anti)[- ]clockwise", r"\1clockwise", plain)
     plain = re.sub(r"(?<=\w)-(?=[a-z])", " ", plain)
     plain = re.sub(r"(?<=\d),(?=\d\d?(?!\d))", ".", plain)
-    return re.findall(r"\d+(?:\.\d+)?|(?<!\w)\.\d+|[^\W\d]+|[^\s.,:!\"]", plain)
+    return re.findall(r"\d+(?:\.\d+)?|(?<!\w)\.\d+|[^\W\d]+|[.,](?=\d)|[^\s.,:!\"]", plain)

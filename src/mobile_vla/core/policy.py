@@ -40,6 +40,8 @@ class Context:
     captured_at_s: float | None = None
     odometry: Pose | None = None
     under_way: Twist | None = None
+    remaining: Pose | None = None
+    """Where the command under way will end, seen from the robot."""
 
 
 @dataclass(frozen=True)

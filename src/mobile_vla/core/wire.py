@@ -25,10 +25,14 @@ class WireContext(BaseModel, allow_inf_nan=False):
     captured_at_s: float | None = None
     odometry: _Triple | None = None
     under_way: _Triple | None = None
+    remaining: _Triple | None = None
 
     def unpacked(self) -> Context:
         return Context(
-            self.captured_at_s, self.odometry and Pose(*self.odometry), self.under_way and Twist(*self.under_way)
+            self.captured_at_s,
+            self.odometry and Pose(*self.odometry),
+            self.under_way and Twist(*self.under_way),
+            self.remaining and Pose(*self.remaining),
         )
 
 

@@ -100,5 +100,5 @@ def _through_control_loop(
     if end.ending == "fault":
         raise InputError(end.detail)
     base.wait(base.stopping_s)
-    outcome = judge(base, end.ending == "arrived", end.ending == "gave up")
+    outcome = judge(base, end.ending == "arrived", end.ending in ("gave up", "stuck"))
     return Rollout(base.world, outcome, (*poses, base.pose), tuple(decisions))

@@ -45,7 +45,7 @@ def session_routes(policy: Policy, workers: Workers) -> APIRouter:
         session_id: str,
         request: Request,
         context: Annotated[
-            str, Header(alias=CONTEXT_HEADER, description="JSON: captured_at_s, odometry, under_way.")
+            str, Header(alias=CONTEXT_HEADER, description="JSON: captured_at_s, odometry, under_way, remaining.")
         ] = "{}",
     ) -> WireDecision:
         """Decide on the JPEG or PNG in the body."""

@@ -49,7 +49,7 @@ TRAINING = RouteBook(
     ),
     ahead=frames(
         """go straight through the {door} | take the {door} in front of you | keep going straight | go straight on
-        | walk forward into the next room | enter the room ahead | cross the room to the {door} opposite"""
+        | walk forward into the next room | enter the room ahead | cross to the {door} ahead"""
     ),
     behind=frames(
         """turn around and go through the {door} | take the {door} behind you | turn back and leave the room

@@ -17,6 +17,7 @@ ROUTE_M = (5.0, 15.0)
 """Walkable, from the start to the target's footprint."""
 _MOST_DOORWAYS = 3
 _AHEAD_RAD, _BEHIND_RAD, _APART_RAD = math.radians(30), math.radians(150), math.radians(35)
+_FARTHEST_AHEAD_RAD = math.radians(45)
 _BESIDE_M, _NEARER_BY_M = 1.6, 1.0
 _START_CLEARANCE_M = 0.6
 
@@ -57,22 +58,29 @@ def _exits(house: House, area: int, pose: Pose, way: Sequence[Doorway]) -> Itera
     came_by = None
     for doorway in way:
         others = [each for each in house.doorways_of(area) if each is not doorway and each is not came_by]
-        told = Exit(_direction(pose, doorway, others), _landmark(house, area, doorway), only=not others)
+        direction = _direction(pose, doorway.leaving(area), [each.leaving(area) for each in others], bool(came_by))
+        told = Exit(direction, _landmark(house, area, doorway), only=not others)
         if not (told.direction or told.landmark or told.only):
             return
         yield told
         area, pose, came_by = doorway.beyond(area), doorway.leaving(area), doorway
 
 
-def _direction(pose: Pose, doorway: Doorway, others: Sequence[Doorway]) -> Direction | None:
-    def sector(bearing: float) -> Direction:
-        if _AHEAD_RAD < abs(bearing) < _BEHIND_RAD:
-            return "left" if bearing > 0 else "right"
-        return "ahead" if abs(bearing) <= _AHEAD_RAD else "behind"
+def _direction(pose: Pose, way_out: Pose, others: Sequence[Pose], entering: bool) -> Direction | None:
+    """Whoever enters a room also names a doorway by its wall. No other may fit the name in either sense."""
 
-    own, *rest = (pose.bearing_to(each.x, each.y) for each in (doorway, *others))
-    confusable = any(sector(each) == sector(own) or abs(wrap_angle(each - own)) < _APART_RAD for each in rest)
-    return None if confusable else sector(own)
+    def names(doorway: Pose) -> list[Direction]:
+        bearing = pose.bearing_to(doorway.x, doorway.y)
+        side: Direction = "left" if bearing > 0 else "right"
+        seen: Direction = "ahead" if abs(bearing) <= _AHEAD_RAD else side if abs(bearing) < _BEHIND_RAD else "behind"
+        opposite = abs(wrap_angle(doorway.yaw - pose.yaw)) < _AHEAD_RAD
+        return ["ahead" if opposite else side, seen] if entering else [seen]
+
+    name, own = names(way_out)[0], pose.bearing_to(way_out.x, way_out.y)
+    confusable = any(
+        name in names(each) or abs(wrap_angle(pose.bearing_to(each.x, each.y) - own)) < _APART_RAD for each in others
+    )
+    return None if confusable or (name == "ahead" and abs(own) > _FARTHEST_AHEAD_RAD) else name
 
 
 def _landmark(house: House, area: int, doorway: Doorway) -> Traits | None:

@@ -23,6 +23,8 @@ def _first_mention(sentence: str, names: Iterable[str]) -> str | None:
 
 def _named(instruction: str) -> tuple[Traits, Side | None]:
     nouns = {name: kind for kind in KINDS for name in (kind, *OTHER_NAMES.get(kind, ()))}
+    if len({nouns[name.lower()] for name in re.findall(rf"\b({'|'.join(nouns)})\b", instruction, re.IGNORECASE)}) > 1:
+        return Traits(), None  # Which of them is the goal, only a reader could tell.
     traits = Traits(
         colour=_first_mention(instruction, COLOURS), kind=nouns.get(_first_mention(instruction, nouns) or "")
     )
@@ -33,11 +35,11 @@ def goal_in(world: World, instruction: str) -> Goal | None:
     """What the instruction means in a world, if it names exactly one thing there."""
     named, side = _named(instruction)
     fitting = [index for index, thing in enumerate(world.room.things) if all(named.shared_by(thing.traits))]
-    return Goal(fitting[0], instruction, named, side) if len(fitting) == 1 else None
+    return Goal(fitting[0], instruction, named, side) if len(fitting) == 1 and named != Traits() else None
 
 
 def stage(instruction: str, seed: int = 0, kinds: str | None = None) -> World | None:
-    """An unseen world whose goal is the instruction, or None if that names no colour or kind that we know.
+    """An unseen world whose goal is the instruction, or None if that does not name one thing that we know.
 
     A sentence with a colour, a kind, and "left" or "right" gets a detour.
     """

@@ -2,7 +2,7 @@
 
 from mobile_vla.control.manoeuvre import Manoeuvre
 from mobile_vla.control.safety import TICK_S
-from mobile_vla.core.command_parser import decide, parse_command
+from mobile_vla.core.command_parser import heeded, parse_command
 from mobile_vla.core.commands import Command
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.motion import STOP
@@ -32,24 +32,24 @@ class Trial:
 
     def carry_out(self, decision: Decision) -> None:
         base, world = self.base, self.base.world
-        if decision.command is not None and not (decision.done or decision.gave_up):
-            decision = decide(decision.command)
+        decision = heeded(decision)
         if not decision.duration > 0:
             raise InputError(f"A decision must last some time, not {decision.duration} s.")
         finished = decision.done or decision.gave_up
         self._under_way = STOP if finished else decision.twist
-        ticks = len(base.path)
+        ticks, stuck = len(base.path), False
         if decision.command is not None and not finished:
-            self._manoeuvre(parse_command(decision.command))
+            finished = stuck = self._manoeuvre(parse_command(decision.command))
         else:
             base.move(self._under_way)
             # A robot that stops rolls on until the command reaches its motors, and is judged where it comes to rest.
             base.wait(base.stopping_s if finished else min(decision.duration, self._time_limit_s - base.now()))
         failed = base.touched or passed_on_wrong_side(world.room, world.goal, base.path[ticks - 1 :])
         if finished or failed or base.now() >= self._time_limit_s - 1e-6:
-            self.outcome = judge(base, decision.done, decision.gave_up)
+            self.outcome = judge(base, decision.done, decision.gave_up or stuck)
 
-    def _manoeuvre(self, command: Command) -> None:
+    def _manoeuvre(self, command: Command) -> bool:
+        """Whether it got stuck."""
         base = self.base
         manoeuvre = Manoeuvre(command, base.now(), base.odometry)
         while not base.touched and base.now() < self._time_limit_s:
@@ -58,3 +58,4 @@ class Trial:
             manoeuvre.update(base.now(), base.odometry)
             if manoeuvre.finished or manoeuvre.stuck:
                 break
+        return not manoeuvre.finished and manoeuvre.stuck

@@ -78,3 +78,16 @@ def test_motion_that_no_command_says_is_refused(cli, tmp_path, twist, units, mes
     write_episode(tiny.episode(frames=4, actions=np.float32([twist] * 4), units=units), tmp_path / "ours/0.h5")
     result = cli("data", "export", "ours", "--format", "navila", "--out", "theirs")
     assert result.failed and message in result.err and not (tmp_path / "theirs").exists()
+
+
+def test_only_a_demonstration_that_arrives_ends_with_a_stop(cli, tmp_path):
+    actions = np.float32([[0.5, 0, 0]] * 3 + [[0, 0, 0]])
+    for name, changes in {
+        "failed": {"notes": {"ending": "collision"}},
+        "run": {"policy_driven": np.ones(4, bool)},
+    }.items():
+        episode = tiny.episode(frames=4, actions=actions, units="si", period_s=0.5, **changes)
+        write_episode(episode, tmp_path / f"ours/{name}.h5")
+    assert "Left out run" in cli("data", "export", "ours", "--format", "navila", "--out", "theirs").err
+    (episode,) = read_episodes(tmp_path / "theirs")
+    assert episode.actions.tolist() == [[0.5, 0, 0]] * 3
