@@ -3,7 +3,7 @@ PYTHON_3_10 ?= python3.10
 BIN := .venv/bin
 PIP := pip install --quiet --constraint constraints.txt
 
-.PHONY: setup demo test lint peers default-policy
+.PHONY: setup demo test lint peers default-policy ablations
 
 setup: .venv/installed
 
@@ -17,7 +17,7 @@ demo: setup
 	$(BIN)/mobile-vla demo
 
 test: setup
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .
@@ -47,3 +47,8 @@ default-policy: setup
 	$(BIN)/mobile-vla data record --suite detour --episodes 700 --out runs/default/episodes/detour
 	$(BIN)/mobile-vla train grounded --data runs/default/episodes --out runs/default/policy --resume \
 		--set corrections.rounds=1 --set corrections.share=0.3
+
+ablations: setup
+	$(BIN)/mobile-vla data record --suite detour --episodes 500 --out runs/detour
+	$(BIN)/mobile-vla train smolvlm --data runs/detour --out runs/smolvlm --resume
+	$(BIN)/python scripts/ablate.py runs/detour runs/smolvlm runs/ablations

@@ -23,7 +23,7 @@ from mobile_vla.training.presets import load_config
 from mobile_vla.training.trainer import train
 
 PAGE = Path(__file__).parents[1] / "docs/results.md"
-EPISODES, CONTROL_EPISODES = {"grounded": 200, "smolvlm": 100}, 20
+EPISODES, CONTROL_EPISODES = 100, 20
 SUITE = Suite.named("detour")
 VARIANTS = {
     "grounded": {
@@ -45,9 +45,10 @@ VARIANTS = {
 def shared_settings(preset, smolvlm_run):
     """The maps are taken as they are, so the variants of a preset share their features."""
     if preset == "grounded":
-        return ["inherit={policy: default, frozen: [survey, language], anew: [control]}", "model.chunk=6"]
+        inherit = "inherit={policy: default, frozen: [survey, language], anew: [control]}"
+        return [inherit, "model.chunk=6", "actions.max_steps=800"]
     inherit = {"policy": smolvlm_run, "frozen": ["survey"], "anew": ["language", "control"]}
-    return [f"inherit={json.dumps(inherit)}", "actions.max_steps=600"]
+    return [f"inherit={json.dumps(inherit)}", "actions.max_steps=400"]
 
 
 def drive(run, episodes):
@@ -67,7 +68,7 @@ def drive(run, episodes):
 
 def rows(episodes, smolvlm_run, out):
     for preset, variants in VARIANTS.items():
-        first, count = None, EPISODES[preset]
+        first, count = None, EPISODES
         for name, changes in variants.items():
             run = out / re.sub(r"\W+", "-", f"{preset} {name}")
             config = load_config(preset, [*shared_settings(preset, smolvlm_run), "corrections.rounds=0", *changes])
