@@ -19,6 +19,20 @@ def test_a_caption_keeps_the_thing_and_no_side(answer, thing):
     assert _noun_phrase(answer) == thing
 
 
+@pytest.mark.parametrize(
+    ("answers", "thing"),
+    [
+        (["a floor lamp"], "a floor lamp"),
+        (["a wooden floor", "a table"], "a table"),
+        (["a wall"] * 2, "what lies ahead"),
+    ],
+)
+def test_a_floor_or_a_wall_is_no_landmark(answers, thing):
+    narrator, given = Narrator.__new__(Narrator), iter(answers)
+    narrator._ask = lambda frame, question: next(given)
+    assert narrator._caption(None) == thing
+
+
 def narrator_that_writes(*sentences):
     narrator = Narrator.__new__(Narrator)
     narrator._names, narrator._caption = ("a VLM", "a writer"), lambda frame: "a sofa"

@@ -9,6 +9,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from mobile_vla import load_policy, read_episodes
+from mobile_vla.core.errors import DataError
 from mobile_vla.core.motion import Twist
 from mobile_vla.data.reading import Recordings
 from mobile_vla.sim.suites import Suite
@@ -96,6 +97,17 @@ def test_under_one_instruction_only_the_end_of_the_walk_is_an_arrival(cli, tour,
     convert(cli, tour[0], "--poses", tour[0].with_suffix(".tum"))
     *earlier, last = (episode.teaching()[0].arrived.any() for episode in read_episodes("out"))
     assert earlier and last and not any(earlier)
+    assert "no stop" not in cli("data", "inspect", "out").out
+    max(Path("out").glob("*.h5")).unlink()
+    assert "No route ends with a stop" in convert(cli, tour[0], "--poses", tour[0].with_suffix(".tum")).out
+    assert "no stop" in cli("data", "inspect", "out").out and "was deleted" in Path("out/review.html").read_text()
+
+
+def test_a_mistyped_name_in_the_table_is_not_passed_over(cli, tour):
+    convert(cli, tour[0], "--poses", tour[0].with_suffix(".tum"))
+    Path("out/instructions.csv").write_text("episode_path,instruction\nroute_001.h5,go left\n")
+    with pytest.raises(DataError, match="'route_001', which is not in the folder"):
+        list(read_episodes("out"))
 
 
 def test_an_interrupted_run_continues_to_the_same_result(cli, tour, monkeypatch):

@@ -13,6 +13,8 @@ from mobile_vla.core.motion import Units
 from mobile_vla.core.settings import Settings
 
 MAX_FRAMES = 100_000
+CONTINUES_NOTE = "continues"
+"""In the notes of a part of a longer recording, which is not meant to end with a stop."""
 
 Side = Literal["left", "right"]
 

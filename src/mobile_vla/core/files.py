@@ -42,7 +42,7 @@ def claim_folder(plan: Path, text: str, otherwise: str) -> None:
         with staged(plan) as partial:
             partial.write_text(text, encoding="utf-8")
     elif plan.read_text(encoding="utf-8") != text:
-        raise InputError(f"{plan.parent} was {otherwise}, which {plan} lists. Choose another folder.")
+        raise InputError(f"{plan.parent} was {otherwise}. Repeat those that {plan} lists, or choose another folder.")
 
 
 def require_new_file(path: Path) -> None:

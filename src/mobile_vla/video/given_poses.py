@@ -16,6 +16,7 @@ from mobile_vla.video.steps import Step, find_up, level_moves
 
 CAMERA_AXES = {"opencv": np.eye(3), "opengl": np.diag([1.0, -1.0, -1.0])}
 """OpenCV's cameras look along z with y down, as TUM's and MASt3R's do. ARKit's and ARCore's are OpenGL's."""
+JUMP = "the poses jump"
 _LONGEST_GAP_S = 0.5
 _COMPARED_FRAMES, _COMPARED_WIDTH = 600, 160
 _FASTEST = 5.0
@@ -49,9 +50,15 @@ def steps_from_tum(path: Path, footage: Footage, axes: np.ndarray) -> list[Step]
     centres = np.column_stack([np.interp(times, stamps, column) for column in rows[:, 1:4].T])
     moves = level_moves(rotations, centres, find_up(rotations[covered], centres[covered]))
     jumped = np.hypot(*moves[:, :2].T) > _FASTEST * np.diff(footage.times)
+    known = covered[:-1] & covered[1:]
+    ahead, aside, _ = moves[known & ~jumped].T
+    if ahead.sum() < -0.5 * np.hypot(ahead, aside).sum():
+        raise DataError(
+            f"By {path}, the camera mostly moves backwards. Check --camera-axes: ARKit's and ARCore's are opengl."
+        )
     return [
-        Step(fault="no pose is given") if not known else Step(fault="the poses jump") if jump else Step(Twist(*move))
-        for move, known, jump in zip(moves.tolist(), covered[:-1] & covered[1:], jumped, strict=True)
+        Step(fault="no pose is given") if not posed else Step(fault=JUMP) if jump else Step(Twist(*move))
+        for move, posed, jump in zip(moves.tolist(), known, jumped, strict=True)
     ]
 
 

@@ -15,7 +15,11 @@ from mobile_vla.models.config import Pretrained
 from mobile_vla.models.hub import fetch
 from mobile_vla.video.outline import agrees, sides_in
 
-_QUESTION = "What is the main object in this picture? Answer in a few words, with its colour."
+_QUESTIONS = (
+    "What is the main object in this picture? Answer in a few words, with its colour.",
+    "Which piece of furniture is in this picture? Answer in a few words, with its colour.",
+)
+_EVERYWHERE = re.compile(r"\b(floor(ing)?|carpet|ground|ceiling|wall|room)s?$")
 _TASK = "Write one instruction for a robot. Keep every move, in order. Add no other turn."
 _EXAMPLES = (
     (
@@ -32,6 +36,7 @@ _EXAMPLES = (
         "Turn left, then turn right at the black bin, and continue until you reach the staircase.",
     ),
 )
+_UNNAMED = "what lies ahead"
 _TRIES = 3
 _LONGEST = 240
 
@@ -73,7 +78,12 @@ class Narrator:
         )
 
     def _caption(self, frame: Image) -> str:
-        turn = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": _QUESTION}]}]
+        """A floor is no landmark, so it asks again."""
+        things = (self._ask(frame, question) for question in _QUESTIONS)
+        return next((thing for thing in things if not _EVERYWHERE.search(thing)), _UNNAMED)
+
+    def _ask(self, frame: Image, question: str) -> str:
+        turn = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": question}]}]
         prompt = self._processor.apply_chat_template(turn, add_generation_prompt=True)
         inputs = self._processor(
             text=prompt, images=[PIL.Image.fromarray(frame)], do_image_splitting=False, return_tensors="pt"
@@ -111,4 +121,4 @@ def _noun_phrase(answer: str) -> str:
     """The thing itself, without "the main object is", and without its place: left in a picture is no turn."""
     thing = re.sub(r"^.*?\b(objects?|picture|image)\b.*?\b(is|are|shows)\s+|^there (is|are)\s+", "", answer, flags=re.I)
     thing = re.split(r"[.,;:]|\s(?:in|on|with|that|which|to|at|is|are)\s", thing)[0]
-    return " ".join(word for word in thing.lower().split() if not sides_in(word))[:60] or "what lies ahead"
+    return " ".join(word for word in thing.lower().split() if not sides_in(word))[:60] or _UNNAMED

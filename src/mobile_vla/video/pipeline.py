@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from mobile_vla.core.episode import Episode
+from mobile_vla.core.episode import CONTINUES_NOTE, Episode
 from mobile_vla.core.errors import DataError
 from mobile_vla.core.files import claim_folder, staged
 from mobile_vla.core.images import JpegFrames, encode_jpeg
@@ -27,18 +27,18 @@ from mobile_vla.data.labelling import commands_along
 from mobile_vla.data.reading import read_episodes
 from mobile_vla.sim.hardware import CONTROL_PERIOD_S
 from mobile_vla.video.footage import Footage
-from mobile_vla.video.given_poses import CAMERA_AXES, steps_from_tum
+from mobile_vla.video.given_poses import CAMERA_AXES, JUMP, steps_from_tum
 from mobile_vla.video.odometry import DARK, Lens, estimate_steps
 from mobile_vla.video.outline import outline
 from mobile_vla.video.review import write_review
 from mobile_vla.video.routes import ASKEW, SHORT, STILL, Dropped, Route, cut_routes, path_of
 from mobile_vla.video.scale import Scale
-from mobile_vla.video.steps import Step
 
 REVIEW = "review.html"
+_REJECTED = "its file was deleted"
 _USUAL_HEIGHT_M = 1.5
 _USUAL_ADVICE = "Walk forward steadily, with the floor in view."
-_ADVICE = {DARK: "Film in more light.", STILL: "Walk while you film."}
+_ADVICE = {DARK: "Film in more light.", STILL: "Walk while you film.", JUMP: "They must be in metres."}
 
 
 class VideoOptions(Settings):
@@ -82,6 +82,8 @@ class VideoResult:
     dropped_s: dict[str, float]
     """By reason."""
     scale: str
+    arrivals: int
+    """The episodes that end with a stop."""
 
 
 def convert_video(source: Path, out: Path, options: VideoOptions, device: str = "auto") -> VideoResult:
@@ -98,14 +100,17 @@ def convert_video(source: Path, out: Path, options: VideoOptions, device: str = 
     steps = given or estimate_steps(footage, lens, options.scale, scratch)
     found, dropped = cut_routes(steps, options.sideways)
     routes = {out / f"route_{number:04d}.h5": route for number, route in enumerate(found, 1)}
+    lost = found and any(each.last > found[-1].frames[-1] and each.reason not in (STILL, SHORT) for each in dropped)
+    arriving = found if options.instruction is None else [] if lost else found[-1:]
     # The table is written last. Once it is there, a route that is missing is one that the user removed.
     if routes and not (out / EDITS).exists():
-        lost = any(each.last > found[-1].frames[-1] and each.reason not in (STILL, SHORT) for each in dropped)
-        arriving = found if options.instruction is None else [] if lost else found[-1:]
         _write_missing(footage, routes, arriving, options, device)
         _write_table(list(routes), out / EDITS)
     kept = {path: route for path, route in routes.items() if path.exists()}
-    result = _summary(footage, steps, dropped, len(kept), options)
+    dropped += [Dropped(each.frames[0], each.frames[-1], _REJECTED) for each in found if each not in kept.values()]
+    tracked = sum(step.fault is None for step in steps) / len(steps)
+    arrivals = sum(route in arriving for route in kept.values())
+    result = VideoResult(len(kept), tracked, _seconds(footage, dropped), options.scale_source, arrivals)
     write_review(footage, path_of(steps), kept, dropped, result.scale, out / REVIEW)
     if not routes:
         reason = max(result.dropped_s, key=result.dropped_s.__getitem__)
@@ -147,6 +152,7 @@ def _write_missing(
             period_s=CONTROL_PERIOD_S,
             notes={
                 **notes,
+                **({} if arrives else {CONTINUES_NOTE: "the walk goes on"}),
                 "video": footage.path.resolve().name,
                 "video_times_s": json.dumps(footage.times[list(route.frames)].round(3).tolist()),
                 "scale": options.scale_source,
@@ -193,11 +199,8 @@ def _write_table(episodes: Sequence[Path], path: Path) -> None:
             table.writerow([episode.name, text if text[0].isalnum() else f" {text}"])
 
 
-def _summary(
-    footage: Footage, steps: Sequence[Step], dropped: Sequence[Dropped], episodes: int, options: VideoOptions
-) -> VideoResult:
+def _seconds(footage: Footage, dropped: Sequence[Dropped]) -> dict[str, float]:
     seconds: Counter[str] = Counter()
     for each in dropped:
         seconds.update({each.reason: float(footage.times[each.last] - footage.times[each.first])})
-    tracked = sum(step.fault is None for step in steps) / len(steps)
-    return VideoResult(episodes, tracked, dict(seconds.most_common()), options.scale_source)
+    return dict(seconds.most_common())

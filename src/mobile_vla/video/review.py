@@ -89,9 +89,8 @@ def _plan(path: Sequence[Pose], routes: Mapping[Path, Route]) -> str:
         x, y, yaw = np.array(route.poses).T
         colour = axes.plot(x, y, linewidth=2.5)[0].get_color()
         axes.quiver(x[::5], y[::5], np.cos(yaw[::5]), np.sin(yaw[::5]), color=colour, width=0.004, scale=22)
-        axes.annotate(
-            _number(file), (x[0], y[0]), xytext=(-11, 4), textcoords="offset points", color=colour, weight="bold"
-        )
+        middle = x[len(x) // 2], y[len(y) // 2]
+        axes.annotate(_number(file), middle, xytext=(-11, 4), textcoords="offset points", color=colour, weight="bold")
     axes.set(xlabel="metres ahead of the start", ylabel="metres to its left")
     axes.axis("equal")
     return figure_url(figure)

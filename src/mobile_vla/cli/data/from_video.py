@@ -11,7 +11,7 @@ from mobile_vla.core.extras import require_extra
 
 def from_video(
     video: Annotated[Path, typer.Argument(metavar="VIDEO", help="An MP4 or MOV file, or a folder of frames.")],
-    out: Annotated[Path, typer.Option(help="A new folder, or one that this command left unfinished.")],
+    out: Annotated[Path, typer.Option(help="A new folder, or one that this command made.")],
     camera_height: Annotated[float | None, typer.Option(help="Metres above the floor. By default 1.5.")] = None,
     walking_speed: Annotated[float | None, typer.Option(help="m/s. Gives the scale in place of the height.")] = None,
     poses: Annotated[Path | None, typer.Option(help="A TUM file in metres, in place of our own tracking.")] = None,
@@ -41,4 +41,8 @@ def from_video(
     typer.echo(f"Routes: {result.episodes}. Tracked: {result.tracked:.0%} of the frames. Scale from: {result.scale}.")
     for reason, seconds in result.dropped_s.items():
         typer.echo(f"Dropped {seconds:.1f} s: {reason}.")
+    if not result.arrivals:
+        typer.echo(
+            "No route ends with a stop, as the end of the walk was dropped. A policy cannot learn from these to arrive."
+        )
     typer.echo(f"Check them in {out / REVIEW}, then train with --data {out}.")

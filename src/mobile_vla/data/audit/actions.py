@@ -108,9 +108,10 @@ def constant_axes(episodes: Sequence[Summary]) -> Iterator[Finding]:
 
 
 def stops(episodes: Sequence[Summary]) -> Iterator[Finding]:
+    moving = [episode for episode in episodes if episode.actions[-1].any()]
     yield from about(
         "missing_stops",
-        (episode.name for episode in episodes if episode.actions[-1].any()),
+        (episode.name for episode in moving if not episode.continues or len(moving) == len(episodes)),
         "with no stop at the end",
         "A policy learns to arrive from the zero actions that end an episode. Record a moment more after stopping.",
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mobile_vla.core.episode import Episode
+from mobile_vla.core.episode import CONTINUES_NOTE, Episode
 from mobile_vla.core.images import Image, squash
 from mobile_vla.core.motion import Units
 
@@ -22,6 +22,7 @@ class Summary:
     """Between frames, where there are timestamps."""
     policy_steps: int
     simulated: bool
+    continues: bool
     digest: str
     first_picture: Image
     longest_stall: int
@@ -44,6 +45,7 @@ def summarise(episode: Episode) -> Summary:
         intervals_s=np.diff([] if episode.timestamps is None else episode.timestamps),
         policy_steps=0 if episode.policy_driven is None else int(episode.policy_driven.sum()),
         simulated=episode.origin is not None,
+        continues=CONTINUES_NOTE in episode.notes,
         digest=whole.hexdigest(),
         first_picture=squash(episode.images[0], (12, 16)),
         longest_stall=longest,

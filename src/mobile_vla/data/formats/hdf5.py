@@ -45,7 +45,7 @@ def _read(path: Path, name: str, options: ReadOptions) -> Stored:
         if not is_episode_file(file):
             return _read_foreign(file, path, name, options)
         episode = read_episode(file, name)
-    edited = _listed_instruction(path, EDITS)
+    edited = _edited_instruction(path)
     if edited and edited != episode.instruction and not episode.lessons:
         episode = replace(episode, instruction=edited, notes={**episode.notes, LABELLER_NOTE: f"edited in {EDITS}"})
     return Stored(episode)
@@ -140,6 +140,19 @@ def _instruction(file: h5py.File) -> str:
     stored = [file["language_instruction"][()]] if "language_instruction" in file else []
     stored += [file.attrs.get("language_instruction", ""), file.attrs.get("instruction", "")]
     return next((text for text in map(_text, stored) if text.strip()), "")
+
+
+def _edited_instruction(path: Path) -> str:
+    """An episode with no row, beside a row with no episode, is a mistyped name."""
+    table = path.with_name(EDITS)
+    if table.exists() and _base_name(path.name) not in (rows := _read_index(table, table.stat().st_mtime_ns)):
+        strays = rows.keys() - {"", *(_base_name(each.name) for each in path.parent.iterdir())}
+        if strays:
+            raise DataError(
+                f"{table} has no row for it, but one for {min(strays)!r}, which is not in the folder. "
+                "Correct that name, or remove the row."
+            )
+    return _listed_instruction(path, EDITS)
 
 
 def _listed_instruction(path: Path, table: str) -> str:
