@@ -27,6 +27,8 @@ from mobile_vla.video.pipeline import VideoOptions, convert_video
 from tests.video.tours import film, with_phone, write_video
 
 SUITE = Suite.named("objects")
+SEED = 2
+"""The method was tuned on the tours of other seeds."""
 PACE, RATE_HZ = 1.5, 10
 """The walker is this much quicker than the robot."""
 KEPT_MAPS = ["inherit={policy: default, frozen: [survey, language], anew: [control]}"]
@@ -90,7 +92,7 @@ if __name__ == "__main__":
     require_unused(folder)
     (folder / "films").mkdir(parents=True)
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        tours = list(progress(pool.map(partial(commands_of, folder, 1), range(count)), "Tours", count))
+        tours = list(progress(pool.map(partial(commands_of, folder, SEED), range(count)), "Tours", count))
     right, given, wanted = np.sum([(shared(ours, true), len(ours), len(true)) for ours, true in tours], axis=0)
     print(f"Right: {right} of the {given} commands given ({right / given:.1%}).")
     print(f"Of the {wanted} that the true poses give, that is {right / wanted:.1%}.")

@@ -11,7 +11,7 @@ _OFFSETS = np.mgrid[-6:7, -6:7][::-1].reshape(2, -1).astype(np.float32)
 _STIFFNESS = np.diag([0, 0, 1, 1, 1, 1]).astype(np.float32) * 30
 """A clean corner looks the same at any size, so the warp changes only as far as the picture asks."""
 _ITERATIONS = 3
-_FAINTEST = 0.25
+_FAINTEST = 0.1
 """The mean square of the slope of grey, across a corner's weakest direction. Less is a video codec's noise."""
 _LEAST_LIKENESS = 0.9
 _FARTHEST_PX = 2.0

@@ -8,6 +8,7 @@ from mobile_vla.video.tracking import Sighting
 FEWEST_CORNERS = 15
 _FREE_FRAMES = 6
 _OUTLIER_PX = 3.0
+_POLISHES_PX = (3.0, 1.5, 1.0)
 _SURE_PARALLAX = np.radians(1.5)
 
 
@@ -52,12 +53,13 @@ class Reconstruction:
         return sighting.ids[known][wrong]
 
     def polish(self, focal_known: bool) -> None:
-        """Adjusts all the frames together."""
+        """Adjusts all the frames together, trusting the first guesses of depth less and the pixels more each time."""
         bundle, guess = self.bundle, None if focal_known else self.bundle.focal
-        for steps in (4, 3) if focal_known else (8, 6):
+        for most_px in _POLISHES_PX:
             everything = np.arange(len(bundle.seen_point))
-            bundle.adjust(everything, 1, steps, guess)
-            bundle.drop(everything[bundle.errors(everything) > _OUTLIER_PX])
+            bundle.adjust(everything, 1, 4 if focal_known else 6, guess)
+            bundle.drop(everything[bundle.errors(everything) > most_px])
+            bundle.expected_nearness = np.sqrt(bundle.expected_nearness * bundle.nearness)
 
     def _turned(self, points: np.ndarray, pixels: np.ndarray) -> np.ndarray:
         """A first guess at a new frame's rotation: the one that best lines its rays up with the points."""

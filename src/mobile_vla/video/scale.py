@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt, label
+from scipy.ndimage import distance_transform_edt, label, median_filter
 
 from mobile_vla.core.motion import Twist
 from mobile_vla.video.bundle import Bundle
-from mobile_vla.video.reconstruction import angles
+from mobile_vla.video.reconstruction import angles, unit
 from mobile_vla.video.steps import Step, find_up, level_moves
 
 _LINKING_PARALLAX, _LINKING_POINTS = np.radians(0.7), 6
@@ -17,6 +17,9 @@ _DEPTH_PARALLAX = np.radians(2.5)
 _NO_PARALLAX = np.radians(0.12)
 _DRIFT = 0.06
 """Tracks slip by up to this share of a turn, which looks like parallax."""
+_SPOT_STEPS = 9
+"""A turn is on the spot if most of so many steps show no parallax."""
+_SURE_PARALLAX = 0.15
 _LAYER = 0.05
 """Points within this share of one depth below the camera are one level surface."""
 _FLOOR_POINTS = 20
@@ -48,7 +51,8 @@ def metric_steps(bundle: Bundle, scale: Scale, times: np.ndarray) -> list[Step]:
         else:
             speeds = np.hypot(*moves[stretch, :2].T) / np.diff(times)[stretch]
             metres[stretch] = scale.value / np.median(speeds[speeds >= 0.3 * np.percentile(speeds, 90)])
-    metres[np.isnan(metres) & (parallax.of_step < _NO_PARALLAX + _DRIFT * np.abs(moves[:, 2]))] = 0
+    unexplained = median_filter(parallax.of_step - _DRIFT * np.abs(moves[:, 2]), _SPOT_STEPS)
+    metres[np.isnan(metres) & (unexplained < _NO_PARALLAX)] = 0
     lacking = "no floor in view to give the scale" if scale.source == "camera height" else "no depth in view"
     return [
         Step(fault=lacking) if np.isnan(each) else Step(Twist(float(x * each), float(y * each), float(yaw)))
@@ -84,7 +88,8 @@ def _floor_depths(bundle: Bundle, up: np.ndarray, parallax: np.ndarray, frames: 
     """
     points = np.flatnonzero((parallax > _DEPTH_PARALLAX) & np.isin(bundle.anchors, frames))
     directions = bundle.directions(bundle.anchors[points], bundle.first_pixels[points])
-    steep = -directions @ up > 0.12 * np.linalg.norm(directions, axis=1)
+    slopes = -unit(directions) @ up
+    steep = slopes > 0.12
     if steep.sum() < _FLOOR_POINTS:
         return np.full(len(frames), np.nan)
     depths = np.log(-directions[steep] @ up / bundle.nearness[points[steep]])
@@ -101,10 +106,12 @@ def _floor_depths(bundle: Bundle, up: np.ndarray, parallax: np.ndarray, frames: 
         chosen.insert(0, int((earlier - change[chosen[0]]).argmax()))
     # Noise puts half of the floor's own points below it, which has pushed the path down. So it is centred on them.
     path, nearby = levels[chosen], np.exp(-(((spells[:, None] - spells) / 4) ** 2)) @ within
+    # A point's depth below the camera is surer the more steeply it is seen, and the farther it has swung.
+    precision = (slopes * np.minimum(parallax[points] / _SURE_PARALLAX, 1))[steep] ** 2
     for _ in range(6):
         misses = depths - path @ within
-        weights = np.exp(-((misses / (2.5 * _LAYER)) ** 2))
-        path = path + nearby @ (weights * misses) / (nearby @ weights + 1e-9)
+        weights = np.exp(-((misses / (1.5 * _LAYER)) ** 2))
+        path = path + nearby @ (precision * weights * misses) / (nearby @ (precision * weights) + 1e-11)
     support = within @ weights
     if support.sum() < _FLOOR_POINTS:
         return np.full(len(frames), np.nan)

@@ -8,8 +8,8 @@ import numpy as np
 from mobile_vla.core.images import Image
 from mobile_vla.video.patches import Patches
 
-_CORNERS = 260
-_SPACING = 9
+_CORNERS = 360
+_SPACING = 7
 _GRID = (3, 4)
 _LONGEST_TRACK = 24
 """Frames. Old tracks are ended, which keeps the adjustment small."""
