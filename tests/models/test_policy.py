@@ -26,6 +26,7 @@ def assert_stepping_equals_training(config, compute, folder):
     session = policy.start(episodes[0].instruction)
     decisions = [session.step(image) for image in episodes[0].images]
     stepped = [decision.chunk for decision in decisions]
+    assert [decision.twist for decision in decisions] == [chunk[0] for chunk in stepped]
     for surveyed in (False, True):
         cache.add(record.entry.digest, episodes[0], surveyed)
         samples = ActionSamples([Stretch(record, 0, 11)], cache.store(surveyed), sentences, network, clip_frames=5)

@@ -67,7 +67,7 @@ def test_gradient_checkpointing_changes_no_weight(towers, fp32, tmp_path, preset
 
 @pytest.mark.parametrize("preset", ["smolvlm", "kosmos2-classes"])
 def test_the_same_pictures_with_opposite_instructions_are_obeyed_from_the_first_frame(towers, fp32, tmp_path, preset):
-    sideways = {"left": 1.15, "right": -1.15}
+    sideways = {"left": 1.15, "rite": -1.15}  # As long as each other, so that counting tokens cannot tell them apart.
     episodes = [
         tiny.episode(f"{word}{seed}", 2, seed, instruction=word, actions=np.float32([[0, y, 0]] * 2))
         for word, y in sideways.items()

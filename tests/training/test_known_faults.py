@@ -2,7 +2,7 @@
 
 | fault | test |
 |---|---|
-| A gain, or smoothing, between the network and the robot | `test_policy.test_a_session_gives_what_training_gives...` |
+| A gain, or smoothing, after the network | `test_policy.test_a_session_gives...`; for the server, `test_api` |
 | Images prepared otherwise for driving than for training | the same |
 | No decision until the history is full | the same, which starts at the first frame |
 | A window of a fixed length; only the start of an episode trained | the same at windows 1, 4 and 20; and here |
