@@ -13,10 +13,12 @@ from mobile_vla.evaluation.closed_loop import evaluate_suite
 from mobile_vla.sim.suites import Suite
 
 
-@pytest.mark.parametrize("suite", ["objects", "detour"])
-def test_the_shipped_policy_arrives(suite):
+@pytest.mark.parametrize(
+    ("policy", "suite", "least"), [("default", "objects", 0.7), ("default", "detour", 0.7), ("smolvlm", "detour", 0.4)]
+)
+def test_a_shipped_policy_arrives(policy, suite, least):
     # A guard against a change that breaks it. Its figure comes from 200 episodes, in docs/results.md.
-    assert evaluate_suite(load_policy("default"), Suite.named(suite), episodes=10).summary.success_rate >= 0.7
+    assert evaluate_suite(load_policy(policy), Suite.named(suite), episodes=10).summary.success_rate >= least
 
 
 def test_steering_learned_from_the_real_donkey_tub_beats_the_mean(cli, recordings):
