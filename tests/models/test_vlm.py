@@ -4,6 +4,7 @@ import torch
 import transformers
 
 from mobile_vla import load_policy
+from mobile_vla.core.errors import InputError
 from mobile_vla.models.compute import Compute
 from mobile_vla.models.network import build_encoder
 from mobile_vla.models.vlm import ACTION, IMAGE, PADDING
@@ -129,3 +130,8 @@ def test_it_trains_in_half_precision_and_on_quantised_weights(towers, tmp_path, 
     attention = policy.attention(FRAME, "go left")
     assert 0.8 < attention.image.sum() + sum(share for _, share in attention.text) <= 1.01
     assert policy.start("go").step(FRAME).grounding is None
+
+
+def test_more_layers_than_the_model_has_are_refused(towers, fp32):
+    with pytest.raises(InputError, match="asks for 99, and the model has 2"):
+        encoder_of(towers, fp32, "smolvlm", "model.encoder.decoder_layers=99")

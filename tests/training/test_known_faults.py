@@ -18,8 +18,11 @@ import pytest
 import torch
 
 from mobile_vla import load_policy
+from mobile_vla.core.errors import DataError
 from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.splits import stored_split
+from mobile_vla.models.config import HeadConfig
+from mobile_vla.training.action_space import fit_action_space
 from mobile_vla.training.trainer import train
 from tests import tiny
 
@@ -71,3 +74,10 @@ def test_a_policy_drives_at_the_rate_of_its_recordings(towers, fp32, tmp_path):
     episodes = [tiny.episode(str(seed), 4, seed, period_s=1 / 6) for seed in range(3)]
     policy = load_policy(train(tiny.grounded_config(towers), episodes, tmp_path, fp32))
     assert policy.start("go").step(episodes[0].images[0]).duration == pytest.approx(1 / 6)
+
+
+def test_a_table_that_cannot_steer_refuses_recordings_that_do():
+    actions = np.float32([FORWARD] * 9 + [(1.15, 0, 0.25)])
+    with pytest.raises(DataError, match="10% of the actions turn while they move"):
+        fit_action_space(HeadConfig(kind="classes", table="8-class"), actions)
+    assert fit_action_space(HeadConfig(kind="classes", table="steering"), actions).turns_while_moving

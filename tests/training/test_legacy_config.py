@@ -4,6 +4,7 @@ import pytest
 
 from mobile_vla.core.errors import InputError
 from mobile_vla.training.legacy_config import is_legacy_config, read_legacy_config
+from mobile_vla.training.presets import load_config
 
 
 def write(path, **values):
@@ -64,3 +65,9 @@ def test_without_lora_the_backbone_is_frozen(tmp_path):
 def test_what_cannot_be_carried_over_is_refused(tmp_path, values, cause):
     with pytest.raises(InputError, match=cause):
         read_legacy_config(write(tmp_path / "a.json", **values))
+
+
+@pytest.mark.parametrize("prompt", ["<grounding>Instruction: {instruction}. Action:", "{instruction}"])
+def test_their_prompts_can_be_set_as_they_are_written(prompt):
+    for text in (prompt, f'"{prompt}"'):
+        assert load_config("smolvlm", [f"model.encoder.prompt={text}"]).model.encoder.prompt == prompt

@@ -22,7 +22,7 @@ from tests.video.tours import film, with_phone, write_video
 WORLD = with_phone(Suite.named("objects").world("recording", 7, 8))
 LENS = "--camera-height", WORLD.camera.height, "--fov", math.degrees(WORLD.camera.horizontal_fov)
 WALK = [Twist(0.075)] * 20 + [Twist(0, 0, math.radians(5))] * 18
-VLM_PRESETS = "smolvlm", "kosmos2-regression"
+VLM_PRESETS = "smolvlm", "kosmos2-regression", "kosmos2-classes"
 COMMANDS = ["forward 75 cm", "forward 75 cm", "turn left 45 degrees", "turn left 45 degrees", "stop"]
 
 
@@ -75,7 +75,8 @@ def test_an_edited_instruction_is_kept_shown_as_text_and_trained_on(cli, tour, t
     convert(cli, tour[0], *poses)
     assert next(read_episodes("out")).instruction == "go to the café" and "café" in Path("out/review.html").read_text()
     assert "other settings" in convert(cli, tour[0]).err
-    configs = tiny.grounded_config(towers), *(tiny.vlm_config(towers, name, *tiny.steps(1)) for name in VLM_PRESETS)
+    changes = *tiny.steps(1), "model.head.table=steering"
+    configs = tiny.grounded_config(towers), *(tiny.vlm_config(towers, name, *changes) for name in VLM_PRESETS)
     for run, config in zip(map(Path, ("grounded", *VLM_PRESETS)), configs, strict=True):
         train(config, Recordings([Path("out"), simulated / "detour"]), run, fp32)
         assert "route_0001" in (run / "split.json").read_text() and load_policy(run).spec.control_period_s == 0.4

@@ -41,6 +41,8 @@ def train(
             legacy.precision if precision == "auto" else precision,
         )
         typer.echo(f"Keys of {preset} that are not used: {', '.join(legacy.unused) or 'none'}.", err=True)
+        if not data and legacy.data_pattern:
+            raise InputError(f"No file matches {legacy.data_pattern}, the train_dataset of {preset}. Give --data.")
     else:
         config = load_config(preset, changes or ())
     if not data:

@@ -64,7 +64,15 @@ def overridden(values: Any, overrides: Sequence[str]) -> Any:
         key, equals, text = override.partition("=")
         if not equals:
             raise InputError(f"--set {override}: write it as key=value, as in model.window=8.")
-        values = merged(values, nested(key.strip(), _parse(text, f"--set {override}")))
+        # A sentence may hold colons and braces, which YAML would take for a mapping.
+        words = isinstance(_at(values, key.strip()), str) and text != "null" and not text.startswith(("[", '"', "'"))
+        values = merged(values, nested(key.strip(), text if words else _parse(text, f"--set {override}")))
+    return values
+
+
+def _at(values: Any, dotted_key: str) -> Any:
+    for name in dotted_key.split("."):
+        values = values.get(name) if isinstance(values, dict) else None
     return values
 
 

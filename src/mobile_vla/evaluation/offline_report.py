@@ -31,6 +31,7 @@ def _plot(trace: Trace) -> str:
         panel.step(trace.steps, trace.predicted[:, axis], where="mid", color="#1b5fa8", label="predicted")
         panel.set_ylabel(AXES[axis])
     panels[-1].set_xlabel("frame")
+    panels[-1].locator_params("x", integer=True)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=2, frameon=False)
     return figure_url(figure)
 

@@ -127,6 +127,8 @@ def load_backbone(config: VlmConfig, compute: Compute) -> Backbone:
 
 def _keep_first(layers: nn.ModuleList, count: int | None) -> None:
     if count is not None:
+        if count > len(layers):
+            raise InputError(f"tower_layers or decoder_layers asks for {count}, and the model has {len(layers)}.")
         del layers[count:]
 
 

@@ -42,6 +42,12 @@ class LoraConfig(Settings):
     dropout: float = Field(default=0.0, ge=0, lt=1)
 
 
+def _with_a_slot(prompt: str) -> str:
+    if "{instruction}" not in prompt:
+        raise ValueError("It must hold {instruction}, where the instruction goes.")
+    return prompt
+
+
 class VlmConfig(Settings):
     kind: Literal["vlm"] = "vlm"
     backbone: Pretrained = Pretrained(name="microsoft/kosmos-2-patch14-224")
@@ -54,7 +60,7 @@ class VlmConfig(Settings):
     """`maps` is a new one that masks teach. Without masks, training falls back to `lora`."""
     decoder: Literal["frozen", "lora"] = "lora"
     lora: LoraConfig = LoraConfig()
-    prompt: str = Field(default="<grounding>An image of a robot {instruction}", pattern=r"\{instruction\}")
+    prompt: Annotated[str, AfterValidator(_with_a_slot)] = "<grounding>An image of a robot {instruction}"
     instruction_first: bool = False
     chat: bool = True
     """Whether a chat model's markers of turns go round the prompt. Without them each frame has fewer tokens."""

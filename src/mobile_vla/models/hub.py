@@ -22,7 +22,7 @@ def fetch(loader: Any, source: Pretrained, **options: Any) -> Any:
     except (OSError, ValueError) as error:
         raise SetupError(
             f"The pretrained model {source.name} cannot be loaded: {str(error).splitlines()[0]} "
-            "Check the name, and connect to huggingface.co once so that it is downloaded."
+            "Connect to huggingface.co once so that it is downloaded, or give a folder that holds it as its name."
         ) from error
 
 

@@ -7,6 +7,8 @@ from mobile_vla.core.actions import TABLES, ActionSpace, ActionTable, Continuous
 from mobile_vla.core.errors import DataError, InputError
 from mobile_vla.models.config import HeadConfig
 
+_MOST_ARCS = 0.05
+
 
 def fit_action_space(config: HeadConfig, actions: NDArray[np.float32]) -> ActionSpace:
     # The shortest decimal that is the same float32, so that a recorded 1.15 comes back as 1.15.
@@ -15,6 +17,7 @@ def fit_action_space(config: HeadConfig, actions: NDArray[np.float32]) -> Action
         raise DataError("Every action is zero, so there is nothing to imitate. Record the robot while it moves.")
     if config.kind == "classes":
         table = TABLES[config.table](config.speed or max(x, y) or 1.0, config.yaw_rate or yaw or 1.0)
+        _check_turns(table, actions)
         return _weighted(table, config, np.bincount(table.classify(actions), minlength=len(table.classes)))
     limits = (x and (config.speed or x), y and (config.speed or y), yaw and (config.yaw_rate or yaw))
     if (np.array([x, y, yaw]) > 1.01 * np.array(limits)).any():
@@ -23,6 +26,17 @@ def fit_action_space(config: HeadConfig, actions: NDArray[np.float32]) -> Action
             "Raise model.head.speed or model.head.yaw_rate, or set them to null."
         )
     return ContinuousSpace(limits=limits)
+
+
+def _check_turns(table: ActionTable, actions: NDArray[np.float32]) -> None:
+    """Mobile VLA's tables count a turn only on the spot, and would drop all the steering of a base that arcs."""
+    beyond = np.abs(actions) > np.array(table.dead_band)
+    arcs = beyond[:, :2].any(axis=1) & beyond[:, 2]
+    if not table.turns_while_moving and arcs.mean() > _MOST_ARCS:
+        raise DataError(
+            f"The action table {table.name!r} does not fit: {arcs.mean():.0%} of the actions turn while they move, "
+            "and no class does. Set model.head.table=steering, or use regression."
+        )
 
 
 def _weighted(table: ActionTable, config: HeadConfig, counts: NDArray[np.int64]) -> ActionTable:

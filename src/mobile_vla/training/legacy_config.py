@@ -43,6 +43,7 @@ class LegacyConfig:
     precision: str
     data: list[Path]
     """The files that `train_dataset` names."""
+    data_pattern: str | None
     unused: list[str]
 
 
@@ -73,9 +74,10 @@ def read_legacy_config(path: Path, overrides: Sequence[str] = ()) -> LegacyConfi
     for key, value in ours.items():
         values = merged(values, nested(key, value))
     return LegacyConfig(
-        config=TrainConfig.parse(overridden(values, overrides), path),
+        config=TrainConfig.parse(overridden(values, overrides), f"{path}, in our keys"),
         precision=choose("train_setup.precision", precision, _PRECISIONS) if precision else "auto",
         data=sorted(Path(folder).glob(pattern)) if folder else [],
+        data_pattern=str(Path(folder) / pattern) if folder else None,
         unused=sorted(theirs),
     )
 
