@@ -8,6 +8,8 @@ from mobile_vla.core.progress import say
 
 SHIPPED = Path(__file__).parent / "shipped"
 _EXPORT_MANIFEST = "export.json"
+_MARKS = ("policy.json", "checkpoints", _EXPORT_MANIFEST)
+"""A folder with one of these is the user's own policy, even if a shipped one has its name."""
 
 
 def load_policy(source: str | Path, device: str = "auto", precision: str = "auto") -> Policy:
@@ -52,7 +54,8 @@ def _is_url(source: str | Path) -> bool:
 
 def _folder(source: str | Path) -> Path:
     shipped = {folder.name: folder for folder in SHIPPED.glob("*")}
-    folder = shipped.get(source, Path(source)) if isinstance(source, str) else source
+    own = any((Path(source) / mark).exists() for mark in _MARKS)
+    folder = shipped.get(source, Path(source)) if isinstance(source, str) and not own else Path(source)
     if not folder.exists():
         raise CheckpointError(
             f"{source} is neither a folder nor a shipped policy ({', '.join(shipped)}). "

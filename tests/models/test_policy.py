@@ -61,6 +61,12 @@ def policy(tiny_run) -> TrainedPolicy:
     return load_policy(tiny_run, precision="fp32")
 
 
+def test_a_run_with_the_name_of_a_shipped_policy_is_the_one_meant(policy, tiny_run, tmp_path, monkeypatch):
+    (tmp_path / "smolvlm").symlink_to(tiny_run)
+    monkeypatch.chdir(tmp_path)
+    assert load_policy("smolvlm").spec == policy.spec
+
+
 def test_sessions_are_independent_and_survive_a_bad_frame(policy, simulated):
     images = next(read_episodes(simulated)).images[:6]
     alone = policy.start("go left")

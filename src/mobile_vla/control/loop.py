@@ -172,8 +172,8 @@ class _Run:
 
     def _think(self, session: Session) -> tuple[Observation, Decision, float]:
         seen, started = self._robot.observe(), perf_counter()
-        manoeuvre = self._manoeuvre
-        context = Context(seen.captured_at_s, seen.odometry, self._governor.sent, manoeuvre and manoeuvre.remaining)
+        remaining = self._manoeuvre.remaining if self._manoeuvre else None
+        context = Context(seen.captured_at_s, seen.odometry, self._governor.sent, remaining)
         decision = heeded(session.step(seen.rgb, context))
         return seen, decision, perf_counter() - started
 
