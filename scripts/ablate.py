@@ -51,7 +51,7 @@ def shared_settings(preset, smolvlm_run):
     return [f"inherit={json.dumps(inherit)}", "actions.max_steps=400"]
 
 
-def drive(run, episodes):
+def drive(run):
     """For each episode, its scene and its ending: as told, and with the other side named."""
     if not (kept := run / "endings.json").exists():
         policy = load_policy(run)
@@ -60,7 +60,7 @@ def drive(run, episodes):
             world = SUITE.world("evaluation", 0, job[1])
             return job[0], world.number, roll_out(policy, world, "diff", SUITE.time_limit_s, job[0]).outcome.ending
 
-        counts = {"policy": episodes, "wrong_instruction": CONTROL_EPISODES}
+        counts = {"policy": EPISODES, "wrong_instruction": CONTROL_EPISODES}
         jobs = [(condition, index) for condition, count in counts.items() for index in range(count)]
         kept.write_text(json.dumps(list(progress(parallel_map(one, jobs), "Driving", len(jobs)))))
     return json.loads(kept.read_text())
@@ -68,25 +68,25 @@ def drive(run, episodes):
 
 def rows(episodes, smolvlm_run, out):
     for preset, variants in VARIANTS.items():
-        first, count = None, EPISODES
+        first = None
         for name, changes in variants.items():
             run = out / re.sub(r"\W+", "-", f"{preset} {name}")
             config = load_config(preset, [*shared_settings(preset, smolvlm_run), "corrections.rounds=0", *changes])
             if not (run / "sensitivity.json").exists():
                 train(config, Recordings([episodes]), run, Compute.choose(), resume=True, cache=out / f"{preset}-cache")
-            results = drive(run, count)
-            _, scenes, endings = zip(*results[:count], strict=True)
+            results = drive(run)
+            _, scenes, endings = zip(*results[:EPISODES], strict=True)
             arrived = [ending == "arrived" for ending in endings]
             first = first or arrived
             low, high = (100 * end for end in paired_interval(arrived, first, scenes))
             yield [
                 f"`{preset}`",
                 name,
-                f"{sum(arrived)} of {count}",
+                f"{sum(arrived)} of {EPISODES}",
                 "{:.1f} to {:.1f}".format(*(100 * end for end in success_interval(arrived, scenes))),
                 "" if arrived is first else f"{100 * (fmean(arrived) - fmean(first)):+.1f} ({low:+.1f} to {high:+.1f})",
-                f"{endings.count('collision') / count:.1%}",
-                f"{sum(ending == 'arrived' for *_, ending in results[count:])} of {CONTROL_EPISODES}",
+                f"{endings.count('collision') / EPISODES:.1%}",
+                f"{sum(ending == 'arrived' for *_, ending in results[EPISODES:])} of {CONTROL_EPISODES}",
             ]
 
 

@@ -107,7 +107,9 @@ def convert_video(source: Path, out: Path, options: VideoOptions, device: str = 
         _write_missing(footage, routes, arriving, options, device)
         _write_table(list(routes), out / EDITS)
     kept = {path: route for path, route in routes.items() if path.exists()}
-    dropped += [Dropped(each.frames[0], each.frames[-1], _REJECTED) for each in found if each not in kept.values()]
+    dropped += [
+        Dropped(each.frames[0], each.frames[-1], _REJECTED) for path, each in routes.items() if path not in kept
+    ]
     tracked = sum(step.fault is None for step in steps) / len(steps)
     arrivals = sum(route in arriving for route in kept.values())
     result = VideoResult(len(kept), tracked, _seconds(footage, dropped), options.scale_source, arrivals)

@@ -19,7 +19,8 @@ _DRIFT = 0.06
 """Tracks slip by up to this share of a turn, which looks like parallax."""
 _SPOT_STEPS = 9
 """A turn is on the spot if most of so many steps show no parallax."""
-_SURE_PARALLAX = 0.15
+_AMPLE_PARALLAX = 0.15
+"""Radians. A point that swings farther is known no better."""
 _LAYER = 0.05
 """Points within this share of one depth below the camera are one level surface."""
 _FLOOR_POINTS = 20
@@ -107,7 +108,7 @@ def _floor_depths(bundle: Bundle, up: np.ndarray, parallax: np.ndarray, frames: 
     # Noise puts half of the floor's own points below it, which has pushed the path down. So it is centred on them.
     path, nearby = levels[chosen], np.exp(-(((spells[:, None] - spells) / 4) ** 2)) @ within
     # A point's depth below the camera is surer the more steeply it is seen, and the farther it has swung.
-    precision = (slopes * np.minimum(parallax[points] / _SURE_PARALLAX, 1))[steep] ** 2
+    precision = (slopes * np.minimum(parallax[points] / _AMPLE_PARALLAX, 1))[steep] ** 2
     for _ in range(6):
         misses = depths - path @ within
         weights = np.exp(-((misses / (1.5 * _LAYER)) ** 2))

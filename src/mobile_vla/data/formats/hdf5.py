@@ -145,7 +145,7 @@ def _instruction(file: h5py.File) -> str:
 def _edited_instruction(path: Path) -> str:
     """An episode with no row, beside a row with no episode, is a mistyped name."""
     table = path.with_name(EDITS)
-    if table.exists() and _base_name(path.name) not in (rows := _read_index(table, table.stat().st_mtime_ns)):
+    if (rows := _rows_of(table)) and _base_name(path.name) not in rows:
         strays = rows.keys() - {"", *(_base_name(each.name) for each in path.parent.iterdir())}
         if strays:
             raise DataError(
@@ -157,10 +157,14 @@ def _edited_instruction(path: Path) -> str:
 
 def _listed_instruction(path: Path, table: str) -> str:
     index = path.with_name(table)
-    listed = _read_index(index, index.stat().st_mtime_ns).get(_base_name(path.name), set()) if index.exists() else set()
+    listed = _rows_of(index).get(_base_name(path.name), set())
     if len(listed) > 1:
         raise DataError(f"{index} gives it {len(listed)} different instructions. Keep one of those rows.")
     return next(iter(listed), "")
+
+
+def _rows_of(table: Path) -> dict[str, set[str]]:
+    return _read_index(table, table.stat().st_mtime_ns) if table.exists() else {}
 
 
 def _base_name(path: str) -> str:
