@@ -45,7 +45,7 @@ phase = next(each for each in plan_phases(config, corpus, network) if each.name 
 sentences, seconds = Sentences(network.encoder), []
 sentences.add(lesson for record in corpus.records for lesson in record.lessons)
 with tempfile.TemporaryDirectory() as folder:
-    material = Material(corpus, network, Path(folder), config.clip_frames)
+    material = Material(corpus, network, Path(folder), config)
     material.encode(phase)
     for store in (material.cache.store(phase.surveyed), Uncached(corpus, network)):
         samples = ActionSamples(corpus.training, store, sentences, network, config.clip_frames)

@@ -82,7 +82,7 @@ def save_smolvlm(folder):
 
 
 def vlm_config(towers, preset, *overrides):
-    family, size = ("smolvlm", 32) if preset == "smolvlm" else ("kosmos2", 28)
+    family, size = ("smolvlm", 32) if preset in ("smolvlm", "navila") else ("kosmos2", 28)
     changes = {
         "model": {
             "encoder": {"backbone": {"name": str(towers / family)}, "image_size": size, "lora": {"rank": 4}},
@@ -93,7 +93,7 @@ def vlm_config(towers, preset, *overrides):
         "accumulate": 1,
         "corrections": {"rounds": 0},
     }
-    if preset == "smolvlm":
+    if family == "smolvlm":
         changes["model"]["encoder"] |= {"tower_layers": 2, "decoder_layers": 2}
     return TrainConfig.model_validate(overridden(merged(PRESETS[preset].model_dump(), changes), overrides))
 

@@ -31,7 +31,7 @@ def load_policy(source: str | Path, device: str = "auto", precision: str = "auto
     from mobile_vla.models.compute import Compute
 
     trained = load_checkpoint(folder, Compute.choose(device, precision))
-    trained.network.encoder.settle()
+    trained.network.settle()
     return trained
 
 

@@ -1,12 +1,15 @@
 import math
 from itertools import accumulate
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mobile_vla.core.episode import Lesson
 from mobile_vla.core.motion import Pose, Twist
-from mobile_vla.data.labelling import commands_along, dense_path
+from mobile_vla.data.labelling import commands_along, dense_path, next_commands
+from tests import tiny
 
 
 def path_of(moves):
@@ -45,3 +48,29 @@ def test_sparse_waypoints_become_whole_steps():
 def test_a_dense_path_comes_within_a_step_of_every_waypoint(waypoints):
     path = dense_path(Pose(), waypoints)
     assert all(min(math.dist(point, pose[:2]) for pose in path) < 0.25 for point in waypoints)
+
+
+def said_at_each_frame(episode):
+    return [command and str(command) for command in next_commands(episode, episode.teaching()[0])]
+
+
+def test_each_frame_of_a_demonstration_gets_the_first_command_from_there_and_none_looks_into_a_policys_steps():
+    actions = np.float32([[0.5, 0, 0]] * 4 + [[0, 0, -math.pi / 6]] * 2 + [[0, 0, 0]])
+    turns = ["turn right 30 degrees", "turn right 15 degrees", "stop"]
+    walk = {"frames": 7, "actions": actions, "period_s": 0.5}
+    assert said_at_each_frame(tiny.episode(**walk)) == [*(f"forward {cm} cm" for cm in (75, 75, 50, 25)), *turns]
+    interrupted = tiny.episode(**walk, policy_driven=np.arange(7) == 2)
+    assert said_at_each_frame(interrupted) == ["forward 50 cm", "forward 25 cm", None, "forward 25 cm", *turns]
+
+
+def test_an_experts_label_becomes_the_command_that_is_most_like_it_whatever_was_driven():
+    twists = np.float32([[0.5, 0, 0.1], [0.3, 0, 0], [0.2, 0, -0.8], [0, 0, 1], [0, 0, 0], [0, 0, 0]])
+    lesson = Lesson("go", twists, arrived=np.arange(6) == 5, valid=np.ones(6, bool))
+    turns = ["turn right 30 degrees", "turn left 45 degrees"]
+    assert said_at_each_frame(tiny.episode(lessons=(lesson,))) == [
+        "forward 50 cm",
+        "forward 25 cm",
+        *turns,
+        None,
+        "stop",
+    ]

@@ -4,7 +4,21 @@ import sys
 
 import typer
 
-from mobile_vla.cli import bench, data, demo, drive, evaluate, export, gait, serve, shrink, simulate, train, trials
+from mobile_vla.cli import (
+    bench,
+    data,
+    demo,
+    drive,
+    evaluate,
+    export,
+    gait,
+    serve,
+    shrink,
+    simulate,
+    train,
+    train_routes,
+    trials,
+)
 from mobile_vla.core.errors import MobileVLAError
 
 app = typer.Typer(
@@ -17,6 +31,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.add_typer(data.app, name="data")
 app.command()(train.train)
+app.command()(train_routes.train_routes)
 app.command("eval")(evaluate.evaluate)
 app.command()(export.export)
 app.command()(bench.bench)

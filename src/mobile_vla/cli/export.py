@@ -28,8 +28,9 @@ def export(
     checkpoint = checkpoint_folder(policy)
 
     from mobile_vla.evaluation.probes import probes_for
-    from mobile_vla.training.export import export_policy
+    from mobile_vla.training.export import export_policy, require_exportable
 
+    require_exportable(checkpoint)
     probes, source = probes_for(checkpoint, reading.open(data) if data else None, frames)
     agreement = export_policy(checkpoint, out, probes, int8)
     typer.echo(f"Checked against {policy} on {source}: {agreement}.\nGive {out} wherever a policy is asked for.")

@@ -1,5 +1,6 @@
 """`mobile-vla train`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,7 +20,8 @@ def train(
     preset: Annotated[
         str,
         typer.Argument(
-            metavar="PRESET|CONFIG", help="grounded, student, smolvlm, kosmos2-regression, kosmos2-classes, or a file."
+            metavar="PRESET|CONFIG",
+            help="grounded, student, smolvlm, navila, kosmos2-regression, kosmos2-classes, or a file.",
         ),
     ],
     out: RunOut,
@@ -56,8 +58,12 @@ def run_training(
     from mobile_vla.models.compute import Compute
     from mobile_vla.training import trainer
 
+    announced(lambda: trainer.train(config, recordings, out, Compute.choose(device, precision), resume), out)
+
+
+def announced(training: Callable[[], Path], out: Path) -> None:
     try:
-        best = trainer.train(config, recordings, out, Compute.choose(device, precision), resume)
+        best = training()
     except KeyboardInterrupt:
         typer.echo("Interrupted. To continue, run the same command with --resume.", err=True)
         raise

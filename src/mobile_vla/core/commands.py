@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from mobile_vla.core.actions import ContinuousSpace
 from mobile_vla.core.motion import STOP, Twist
 
 SPEED = 0.5
 YAW_RATE = math.pi / 6
+COMMAND_SPACE = ContinuousSpace(limits=(SPEED, 0.0, YAW_RATE))
 _STOPPING_S = 0.5
 
 

@@ -47,7 +47,7 @@ def decode_image(data: bytes) -> Image:
     try:
         with PIL.Image.open(io.BytesIO(data), formats=("JPEG", "PNG")) as picture:
             check_size(picture.height, picture.width)
-            return np.array(picture.convert("RGB"))
+            return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
     except PIL.UnidentifiedImageError as error:
         raise InputError("The image is neither JPEG nor PNG.") from error
     except InputError:

@@ -5,16 +5,54 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 
 from mobile_vla.core.commands import Command
-from mobile_vla.core.episode import Episode
+from mobile_vla.core.episode import Episode, Lesson
 from mobile_vla.core.errors import DataError
 from mobile_vla.core.motion import Pose, Twist, wrap_angle
 
 STEP_M, STEP_RAD = 0.25, math.radians(15)
 _MOST_MERGED = 3
-_STOPS = 3
+STOPS = 3
 _MOST_SIDEWAYS_M = 0.1
 _WORTH_A_TURN = 0.75
 """Of a step. Over a half, so that a heading which wavers about the halfway mark does not turn to and fro."""
+_HORIZON_S = 6.0
+_TURN_HELD_S, _SPEED_HELD_S = 2 / 3, 1.0
+
+_STEPS = Command("forward", STEP_M), Command("turn", STEP_RAD), Command("turn", -STEP_RAD)
+COMMANDS = (
+    *(Command(step.kind, step.amount * count) for step in _STEPS for count in range(1, _MOST_MERGED + 1)),
+    Command("stop"),
+)
+"""All that a label can be."""
+
+
+def next_commands(episode: Episode, lesson: Lesson) -> list[Command | None]:
+    """What to say at each frame, or None where there is nothing to imitate.
+
+    A demonstration gives the first command along the rest of its path. A label from an expert or a teacher was not
+    always driven, and so has no path: it gives the command that does as much as its twist soon would.
+    """
+    path, horizon = path_driven(episode), math.ceil(_HORIZON_S / episode.period_s)
+
+    def command_at(frame: int) -> Command | None:
+        if lesson.arrived[frame]:
+            return Command("stop")
+        if episode.lessons:
+            return _command_like(Twist(*lesson.actions[frame].tolist()))
+        imitated = lesson.valid[frame : frame + horizon]
+        end = frame + (len(imitated) if imitated.all() else int(imitated.argmin()))
+        for _, command in merged(steps_along(path[frame : end + 1])):
+            return command
+        return Command("stop") if lesson.arrived[end - 1] else None
+
+    return [command_at(frame) if valid else None for frame, valid in enumerate(lesson.valid)]
+
+
+def _command_like(twist: Twist) -> Command | None:
+    turns, steps = twist.angular_z * _TURN_HELD_S / STEP_RAD, round(twist.linear_x * _SPEED_HELD_S / STEP_M)
+    if abs(turns) > _WORTH_A_TURN:
+        return Command("turn", math.copysign(STEP_RAD, turns) * min(round(abs(turns)), _MOST_MERGED))
+    return Command("forward", STEP_M * min(steps, _MOST_MERGED)) if steps > 0 else None
 
 
 def commands_along(path: Sequence[Pose]) -> list[tuple[int, Command]]:
@@ -49,7 +87,7 @@ def path_driven(episode: Episode) -> list[Pose]:
 
 def rebalanced(moves: Iterable[tuple[int, Command]], end: int, arrives: bool) -> list[tuple[int, Command]]:
     """With the stop several times over. Once in a route is too seldom for a planner to learn it."""
-    return [*moves, *[(end, Command("stop"))] * _STOPS * arrives]
+    return [*moves, *[(end, Command("stop"))] * STOPS * arrives]
 
 
 def merged(steps: Iterable[tuple[int, Command]]) -> Iterator[tuple[int, Command]]:

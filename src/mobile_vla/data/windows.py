@@ -14,3 +14,8 @@ def future(frames: NDArray[np.int64], chunk: int, end: int) -> tuple[NDArray[np.
     """(..., chunk) frame numbers starting at each of `frames`, and which of them come before `end`."""
     ahead = frames[..., None] + np.arange(chunk)
     return np.minimum(ahead, end - 1), ahead < end
+
+
+def since_the_start(frame: int, window: int) -> NDArray[np.int64]:
+    """`window` frame numbers, evenly spread from the first frame to `frame`."""
+    return np.linspace(0, frame, window).astype(np.int64)

@@ -15,7 +15,7 @@ import psutil
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.images import decode_image
 from mobile_vla.loading import load_policy
-from mobile_vla.runtime.stepping import StagedPolicy
+from mobile_vla.runtime.stepping import LocalPolicy
 
 WARM_UP_STEPS = 20
 _COMPARED_STEPS = 100
@@ -68,7 +68,7 @@ class Stock:
 class _Stopwatch:
     """Makes a policy's stages note how long they last took."""
 
-    def __init__(self, policy: StagedPolicy) -> None:
+    def __init__(self, policy: LocalPolicy) -> None:
         self.seconds = dict.fromkeys(_STAGES, 0.0)
         for name in _STAGES:
             setattr(policy, name, partial(self._time, name, getattr(policy, name)))
@@ -89,7 +89,7 @@ def measure(source: str, device: str, precision: str, jpegs: Sequence[bytes], st
     started = perf_counter()
     policy = load_policy(source, device, precision)
     load_s = perf_counter() - started
-    if not isinstance(policy, StagedPolicy):
+    if not isinstance(policy, LocalPolicy):
         raise InputError(f"{source} does not run on this machine. Benchmark it where it is served.")
     policy.start(_INSTRUCTION)
     timed, started = _Stopwatch(policy), perf_counter()

@@ -21,6 +21,8 @@ class Backbone(nn.Module):
     tower: nn.Module
     projector: nn.Module
     decoder: Any
+    vocabulary: nn.Linear
+    """The output layer. It is loaded only for a model that writes."""
     width: int
     image_tokens: int
     tokens_are_a_grid: bool
@@ -90,7 +92,11 @@ class _SmolVlm(Backbone):
             raise InputError(f"{config.backbone.name} needs an image_size that is a multiple of {cell}.")
 
     def look(self, pixels: Tensor) -> Tensor:
-        return self.tower(pixel_values=pixels).last_hidden_state
+        # The tower's own `forward` masks padding, of which there is none, and an export would pay for that.
+        tower: Any = self.tower
+        frames, _, size, _ = pixels.shape
+        whole = pixels.new_ones(frames, *[size // tower.patch_size] * 2, dtype=torch.bool)
+        return tower.post_layernorm(tower.encoder(tower.embeddings(pixels, whole)).last_hidden_state)
 
     def project(self, patches: Tensor) -> Tensor:
         return self.projector(patches)
@@ -108,14 +114,17 @@ class _SmolVlm(Backbone):
 _FAMILIES = {"kosmos-2": _Kosmos2, "smolvlm": _SmolVlm}
 
 
-def load_backbone(config: VlmConfig, compute: Compute) -> Backbone:
+def load_backbone(config: VlmConfig, compute: Compute, writes: bool = False) -> Backbone:
     family = choose("family of VLM", family_of(config.backbone), _FAMILIES)
-    model = fetch(transformers.AutoModel, config.backbone, dtype=compute.dtype, **_quantised(config, compute))
+    loader = transformers.AutoModelForImageTextToText if writes else transformers.AutoModel
+    model = fetch(loader, config.backbone, dtype=compute.dtype, **_quantised(config, compute))
     for layer in model.modules():
         # bitsandbytes would repack 4-bit weights at the first inference, into a form that passes no gradient.
         if hasattr(layer, "support_avx512bf16_for_cpu"):
             layer.support_avx512bf16_for_cpu = False
-    backbone = family(model.requires_grad_(False), config)
+    backbone = family(model.requires_grad_(False).base_model, config)
+    if writes:
+        backbone.vocabulary = model.get_output_embeddings()
     _keep_first(backbone.decoder.layers, config.decoder_layers)
     # Over so few tokens the plain kernel is no slower, it learns faster on a CPU, and it shows its weights.
     backbone.decoder.set_attn_implementation("eager")
@@ -141,6 +150,6 @@ def _quantised(config: VlmConfig, compute: Compute) -> dict[str, Any]:
         load_in_4bit=config.bits == 4,
         bnb_4bit_quant_type="nf4",
         bnb_4bit_compute_dtype=compute.dtype,
-        llm_int8_skip_modules=["connector", "image_to_text_projection"],
+        llm_int8_skip_modules=["connector", "image_to_text_projection", "lm_head"],
     )
     return {"quantization_config": quantisation, "device_map": {"": torch.device(compute.device)}}

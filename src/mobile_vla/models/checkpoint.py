@@ -1,20 +1,26 @@
 """A checkpoint: a folder with `policy.json` and the trained weights. docs/formats.md describes it."""
 
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Annotated, Any
 
+from pydantic import Discriminator, Tag
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from mobile_vla.core.errors import CheckpointError
+from mobile_vla.core.actions import ActionSpace
+from mobile_vla.core.errors import CheckpointError, InputError
 from mobile_vla.core.files import staged
 from mobile_vla.core.manifests import Versioned
 from mobile_vla.core.policy import PolicySpec
 from mobile_vla.core.settings import Settings
 from mobile_vla.models.compute import Compute, advice_on_memory
-from mobile_vla.models.config import ModelConfig
+from mobile_vla.models.config import ModelConfig, WayfinderConfig
 from mobile_vla.models.network import Network
-from mobile_vla.models.policy import TrainedPolicy
+from mobile_vla.models.policy import TorchPolicy
+from mobile_vla.models.trainable import Imitator, Trainable
+from mobile_vla.models.wayfinder import Wayfinder
 
 MANIFEST = "policy.json"
 WEIGHTS = "weights.safetensors"
@@ -29,14 +35,26 @@ class Standing(Settings):
     validation_loss: float
 
 
+def _kind(model: Any) -> str:
+    return dict(model).get("kind", "imitator") if isinstance(model, dict | Settings) else "imitator"
+
+
 class Manifest(Versioned):
     format_version: int = 1
     spec: PolicySpec
-    model: ModelConfig
+    model: Annotated[
+        Annotated[ModelConfig, Tag("imitator")] | Annotated[WayfinderConfig, Tag("wayfinder")], Discriminator(_kind)
+    ]
     standing: Standing
 
 
-def save_checkpoint(network: Network, spec: PolicySpec, standing: Standing, folder: Path) -> None:
+def build_imitator(config: ModelConfig, space: ActionSpace, compute: Compute) -> Imitator:
+    if config.planner:
+        return resolve_name("mobile_vla.models.planner:Planner")(config, compute)
+    return Network(config, space, compute)
+
+
+def save_checkpoint(network: Trainable, spec: PolicySpec, standing: Standing, folder: Path) -> None:
     with staged(folder) as partial:
         partial.mkdir()
         Manifest(spec=spec, model=network.config, standing=standing).write(partial / MANIFEST)
@@ -45,6 +63,14 @@ def save_checkpoint(network: Network, spec: PolicySpec, standing: Standing, fold
 
 def read_manifest(folder: Path) -> Manifest:
     return Manifest.read(folder / MANIFEST)
+
+
+def read_model(folder: Path) -> ModelConfig:
+    """For work that takes a policy which learned from episodes."""
+    model = read_manifest(folder).model
+    if isinstance(model, WayfinderConfig):
+        raise InputError(f"{folder} is a policy like `routes`, which has no encoder or memory. Give another.")
+    return model
 
 
 def ranked_checkpoints(run: Path) -> list[Path]:
@@ -70,17 +96,22 @@ def read_weights(folder: Path) -> dict[str, Tensor]:
         raise CheckpointError(f"{folder / WEIGHTS} cannot be loaded ({error}). Copy the checkpoint again.") from error
 
 
-def load_weights(network: Network, folder: Path) -> None:
+def load_weights(network: Trainable, folder: Path) -> None:
     try:
         network.load_trained_weights(read_weights(folder))
     except ValueError as error:
         raise CheckpointError(f"{folder / WEIGHTS} cannot be loaded ({error}). Copy the checkpoint again.") from error
 
 
-def load_checkpoint(folder: Path, compute: Compute) -> TrainedPolicy:
+def load_checkpoint(folder: Path, compute: Compute) -> TorchPolicy:
     folder = find_checkpoint(folder)
     manifest = read_manifest(folder)
+    model, spec = manifest.model, manifest.spec
     with advice_on_memory():
-        network = Network(manifest.model, manifest.spec.action_space, compute)
+        network = (
+            Wayfinder(model, compute)
+            if isinstance(model, WayfinderConfig)
+            else build_imitator(model, spec.action_space, compute)
+        )
     load_weights(network, folder)
-    return TrainedPolicy(network, manifest.spec)
+    return network.policy(spec)

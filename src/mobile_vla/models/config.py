@@ -1,8 +1,9 @@
 """What a trained policy is made of. A checkpoint stores this, so it rebuilds the same network."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from mobile_vla.core.actions import TABLES
 from mobile_vla.core.errors import choose
@@ -97,9 +98,42 @@ class HeadConfig(Settings):
     class_weights: Literal["table", "balanced"] | tuple[PositiveFloat, ...] = "table"
 
 
+class PlannerConfig(Settings):
+    history_tokens: PositiveInt | None = 1
+    """The tokens of each earlier frame are averaged down to so many. None keeps them all."""
+
+
 class ModelConfig(Settings):
     encoder: GroundedConfig | VlmConfig = Field(default=GroundedConfig(), discriminator="kind")
     memory: MemoryConfig = MemoryConfig()
     head: HeadConfig = HeadConfig()
     window: int = Field(default=12, ge=1, le=256)
     chunk: int = Field(default=3, ge=1, le=256)
+    planner: PlannerConfig | None = None
+    """The VLM writes commands, from `window` frames. It then has no memory, head or chunk."""
+
+    @model_validator(mode="after")
+    def _suit_the_planner(self) -> "ModelConfig":
+        if self.planner is None:
+            return self
+        if self.encoder.kind != "vlm" or self.window < 2:
+            raise ValueError("A planner needs a VLM as its encoder, and a window of at least 2.")
+        if re.findall(r"\{(instruction|history|current)\}", self.encoder.prompt) != [
+            "instruction",
+            "history",
+            "current",
+        ]:
+            raise ValueError(
+                "A planner's prompt must hold {instruction}, {history} and {current}, once each and in that order."
+            )
+        return self
+
+
+class WayfinderConfig(Settings):
+    """The networks of the `routes` policy."""
+
+    kind: Literal["wayfinder"] = "wayfinder"
+    grounded: GroundedConfig
+    """Its towers and its survey are those of a grounded policy."""
+    colours: tuple[str, ...]
+    kinds: tuple[str, ...]

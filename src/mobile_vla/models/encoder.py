@@ -54,9 +54,10 @@ class GroundingTargets:
         return counts / counts.sum(dim=1, keepdim=True).clamp(min=1)
 
 
-class Encoder(nn.Module):
+class Eyes(nn.Module):
+    """As much of an encoder as caching and masks need. The planner has only this."""
+
     image_size: int
-    feature_size: int
     wording: Wording
     grounded_parts: frozenset[Part]
     """What `grounding_loss` teaches."""
@@ -73,6 +74,19 @@ class Encoder(nn.Module):
         """The learned layers that do not depend on the instruction."""
         raise NotImplementedError
 
+    def grounding_loss(self, surveyed: Tensor, text: Tensor, targets: GroundingTargets) -> Tensor:
+        raise NotImplementedError
+
+    def settle(self) -> None:
+        """See `Trainable.settle`."""
+
+    def parts(self) -> dict[Part, list[nn.Parameter]]:
+        raise NotImplementedError
+
+
+class Encoder(Eyes):
+    feature_size: int
+
     def forward(self, surveyed: Tensor, text: Tensor) -> Encoded:
         """Row by row: each frame with its own sentence."""
         raise NotImplementedError
@@ -85,16 +99,6 @@ class Encoder(nn.Module):
         """What `forward` gives for one frame and the bound instruction."""
         raise NotImplementedError
 
-    def settle(self) -> None:
-        """Folds together what only training needed apart. It can no longer learn, or be saved."""
-
-    def parts(self) -> dict[Part, list[nn.Parameter]]:
-        """Every weight that can learn. A checkpoint holds these and no others."""
-        raise NotImplementedError
-
     def attention(self, surveyed: Tensor, text: Tensor) -> Attention | None:
         """For one frame, where the encoder has an action token."""
         return None
-
-    def grounding_loss(self, surveyed: Tensor, text: Tensor, targets: GroundingTargets) -> Tensor:
-        raise NotImplementedError

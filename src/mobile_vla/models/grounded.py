@@ -18,22 +18,22 @@ from mobile_vla.models.encoder import Encoded, Encoder, GroundingTargets
 from mobile_vla.models.maps import SURFACES, TRAITS, context_block, map_loss, unpack
 from mobile_vla.models.towers import COLOUR_CHANNELS, TextTower, load_image_tower
 
-_KEY = 16
+KEY = 16
 _CUES = 4
 _MAPS = 5
 _GLANCE_GRID = 7
 
 
-class _Surveyor(nn.Module):
+class Surveyor(nn.Module):
     """Patches to surface logits, a key for colour and a key for kind. No hue reaches the last."""
 
     def __init__(self, tower_width: int, width: int) -> None:
         super().__init__()
         self.narrow = nn.Sequential(nn.Conv2d(tower_width, width, 1), nn.ReLU(), nn.Dropout2d(0.1))
         self.blocks = nn.ModuleList(context_block(width) for _ in range(2))
-        self.kind = nn.Conv2d(width, _KEY, 1)
+        self.kind = nn.Conv2d(width, KEY, 1)
         self.tint = nn.Sequential(nn.Conv2d(width + COLOUR_CHANNELS, width, 1), nn.ReLU())
-        self.surfaces_and_colour = nn.Conv2d(2 * width, 4 * SURFACES + _KEY, 1)
+        self.surfaces_and_colour = nn.Conv2d(2 * width, 4 * SURFACES + KEY, 1)
 
     def forward(self, seen: Tensor) -> Tensor:
         patches, colours = (part.permute(0, 3, 1, 2) for part in seen.tensor_split([-COLOUR_CHANNELS], dim=3))
@@ -53,16 +53,16 @@ class GroundedEncoder(Encoder):
         self.image_tower = load_image_tower(config.image, compute.dtype)
         self.text_tower = TextTower(config.text, compute.dtype)
         self.wording = self.text_tower.wording
-        self.surveyor = _Surveyor(self.image_tower.width, config.width)
+        self.surveyor = Surveyor(self.image_tower.width, config.width)
         self.reader = nn.Sequential(
             nn.Dropout(0.2),
             nn.Linear(self.text_tower.width, 256),
             nn.GELU(),
-            nn.Linear(256, TRAITS * (_KEY + 1) + _CUES),
+            nn.Linear(256, TRAITS * (KEY + 1) + _CUES),
         )
         cells = 2 * self.image_tower.grid
         self.summary = nn.Sequential(nn.Dropout(0.1), nn.Linear(_MAPS * 3 * cells, 128), nn.GELU())
-        self.glance = nn.Linear(_GLANCE_GRID**2 * (4 * SURFACES + TRAITS * _KEY), 128) if config.glance else None
+        self.glance = nn.Linear(_GLANCE_GRID**2 * (4 * SURFACES + TRAITS * KEY), 128) if config.glance else None
         self.blend = nn.Sequential(
             nn.Linear(128 + 8 + _CUES, 192), nn.GELU(), nn.Linear(192, config.feature_size), nn.GELU()
         )
@@ -114,8 +114,8 @@ class GroundedEncoder(Encoder):
 
     def _ask(self, text: Tensor) -> tuple[Tensor, Tensor]:
         """A query for each trait, and logits for a few cues that say how to go, such as on which side."""
-        queries, cues = self.reader(text).split([TRAITS * (_KEY + 1), _CUES], dim=1)
-        return queries.unflatten(1, (TRAITS, _KEY + 1)), cues
+        queries, cues = self.reader(text).split([TRAITS * (KEY + 1), _CUES], dim=1)
+        return queries.unflatten(1, (TRAITS, KEY + 1)), cues
 
 
 def _profiles(maps: Tensor) -> Tensor:

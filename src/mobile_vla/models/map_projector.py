@@ -65,5 +65,5 @@ class MapProjector(nn.Module):
         target = surfaces[..., FIRST_THING, :] * colour * kind
         patches = torch.cat([surfaces.flatten(3) - 1 / SURFACES, _TARGET_GAIN * target], dim=3).permute(0, 3, 1, 2)
         squares = functional.pixel_unshuffle(patches, self._patches_per_side).flatten(2).transpose(1, 2)
-        placed = torch.einsum("nti,tiw->ntw", squares, self.placed)
+        placed = (squares.transpose(0, 1) @ self.placed).transpose(0, 1)
         return self.embed(squares) + self.places + placed

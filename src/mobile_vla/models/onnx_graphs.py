@@ -23,7 +23,7 @@ def trace(
             input_names=list(inputs),
             output_names=list(outputs),
             dynamic_shapes=(shapes,),
-            opset_version=18,
+            opset_version=20,  # The first with GELU as one operator.
             verbose=False,
         )
     assert program

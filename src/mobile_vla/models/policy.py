@@ -1,5 +1,7 @@
 """A trained network as a `Policy`."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,13 +10,16 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from mobile_vla.core.images import Image
 from mobile_vla.core.policy import Attention, PolicySpec, clean_instruction
-from mobile_vla.models.network import Network
-from mobile_vla.runtime.stepping import Array, StagedPolicy, Verdict
+from mobile_vla.models.trainable import Trainable
+from mobile_vla.runtime.stepping import Array, LocalPolicy, StagedPolicy, Verdict
+
+if TYPE_CHECKING:
+    from mobile_vla.models.network import Network
 
 
-class TrainedPolicy(StagedPolicy):
-    def __init__(self, network: Network, spec: PolicySpec) -> None:
-        self.network, self.spec, self.window = network.eval(), spec, network.config.window
+class TorchPolicy(LocalPolicy):
+    def __init__(self, network: Trainable, spec: PolicySpec) -> None:
+        self.network, self.spec = network.eval(), spec
         self.device, self.precision = str(network.compute.device), network.compute.precision
 
     def step_flops(self) -> int:
@@ -29,13 +34,21 @@ class TrainedPolicy(StagedPolicy):
         return counter.get_total_flops()
 
     @torch.inference_mode()
+    def see(self, frame: Image) -> Tensor:
+        return self.network.look(torch.tensor(frame[None], device=self.device))
+
+
+class TrainedPolicy(TorchPolicy, StagedPolicy):
+    network: "Network"
+
+    def __init__(self, network: "Network", spec: PolicySpec) -> None:
+        super().__init__(network, spec)
+        self.window = network.config.window
+
+    @torch.inference_mode()
     def bind(self, instruction: str) -> tuple[Tensor, ...]:
         encoder = self.network.encoder
         return encoder.bind(torch.tensor([encoder.wording.ids(instruction)], device=self.device))
-
-    @torch.inference_mode()
-    def see(self, frame: Image) -> Tensor:
-        return self.network.encoder.see(torch.tensor(frame[None], device=self.device))
 
     @torch.inference_mode()
     def follow(self, seen: Tensor, bound: tuple[Tensor, ...]) -> tuple[Array, Array | None]:

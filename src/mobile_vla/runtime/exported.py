@@ -37,8 +37,9 @@ class ExportedPolicy(StagedPolicy):
         self.precision = manifest.precision
         try:
             self._wording = Wording(Tokenizer.from_file(str(folder / TOKENIZER)), manifest.wording)
-            self._bind, self._see, self._follow, self._decide = (
-                _Graph(folder / f"{stage}.onnx", providers) for stage in ("bind", "see", "follow", "decide")
+            self._bind = _Graph(folder / "bind.onnx", providers, seldom=True)
+            self._see, self._follow, self._decide = (
+                _Graph(folder / f"{stage}.onnx", providers) for stage in ("see", "follow", "decide")
             )
         except Exception as error:  # Neither library's errors share any other base.
             raise CheckpointError(f"The export in {folder} cannot be loaded ({error}). Copy it again.") from error
@@ -66,11 +67,13 @@ class ExportedPolicy(StagedPolicy):
 
 
 class _Graph:
-    def __init__(self, path: Path, providers: list[Any]) -> None:
+    def __init__(self, path: Path, providers: list[Any], seldom: bool = False) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = core_count(), 3
         # Each graph has threads of its own, which would go on spinning while the next graph needs the cores.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Repacked weights multiply faster, but are a second copy.
+        options.add_session_config_entry("session.disable_prepacking", str(int(seldom)))
         self.session = onnxruntime.InferenceSession(path, options, providers)
         self._names = [each.name for each in self.session.get_inputs()]
 

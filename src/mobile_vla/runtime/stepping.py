@@ -1,6 +1,7 @@
 """The session of a trained policy. A checkpoint and its export differ only in what computes the stages."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from mobile_vla.core.actions import ActionSpace, ContinuousSpace
 from mobile_vla.core.errors import CheckpointError
 from mobile_vla.core.images import Image, squash
 from mobile_vla.core.motion import STOP, Twist
-from mobile_vla.core.policy import Context, Decision, PolicySpec, clean_instruction, means_stop
+from mobile_vla.core.policy import Context, Decision, PolicySpec, Session, clean_instruction, means_stop
 from mobile_vla.data.windows import history
 
 Array = NDArray[np.float32]
@@ -25,14 +26,15 @@ class Verdict:
     """A probability."""
 
 
-class StagedPolicy(ABC):
+class LocalPolicy(ABC):
+    """A policy that runs on this machine, in stages that can be timed."""
+
     spec: PolicySpec
-    window: int
     device: str
     precision: str
 
-    def start(self, instruction: str) -> "StagedSession":
-        return StagedSession(self, instruction)
+    @abstractmethod
+    def start(self, instruction: str) -> Session: ...
 
     @abstractmethod
     def step_flops(self) -> int:
@@ -45,6 +47,22 @@ class StagedPolicy(ABC):
     @abstractmethod
     def see(self, frame: Image) -> Any:
         """A frame of the spec's size, through the image tower."""
+
+    @abstractmethod
+    def follow(self, seen: Any, bound: Any) -> Any:
+        """The rest of the work on one frame."""
+
+    decide: Callable[..., Any]
+    """The work on all that is remembered."""
+
+
+class StagedPolicy(LocalPolicy):
+    """An encoder, a memory over a window, and a head."""
+
+    window: int
+
+    def start(self, instruction: str) -> "StagedSession":
+        return StagedSession(self, instruction)
 
     @abstractmethod
     def follow(self, seen: Any, bound: Any) -> tuple[Array, Array | None]:

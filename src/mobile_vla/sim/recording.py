@@ -46,7 +46,7 @@ def record_episode(suite: Suite, world: World, robot: str, name: str, driver: Po
             actions=np.array([decision.twist for decision in decisions], np.float32),
             arrived=np.array([decision.done for decision in decisions]),
             valid=np.array(ticks) <= first_wrong_crossing(world.room, goal, base.path),
-            target=goal.named,
+            target=None if goal.area else goal.named,  # Two routes to like things do not mean the same.
             side=goal.side,
         )
         for goal, decisions in zip(world.goals, zip(*labels, strict=True), strict=True)

@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from numpy.random import Generator
 
 from mobile_vla.core.episode import Traits
+from mobile_vla.core.routes import Direction, Exit, Route
 from mobile_vla.sim import phrasing
 from mobile_vla.sim.phrasing import frames, name_of, pick
 
-Direction = Literal["left", "right", "ahead", "behind"]
-
 
 @dataclass(frozen=True)
-class Exit:
+class Clues:
     """What singles out one doorway of a room. Any one of these is enough."""
 
     direction: Direction | None
@@ -89,26 +87,34 @@ EVALUATION = RouteBook(
 _DOORS = ("door", "doorway", "doorway", "opening")
 
 
-def phrase_route(book: RouteBook, rng: Generator, exits: Sequence[Exit], target: Traits) -> tuple[str, str]:
-    """The whole instruction, and its last clause."""
-    sentence, *rest = (_clause(book, rng, each) for each in exits)
+@dataclass(frozen=True)
+class Telling:
+    instruction: str
+    last_clause: str
+    route: Route
+    """What the instruction says, which may be only some of the clues."""
+
+
+def phrase_route(book: RouteBook, rng: Generator, exits: Sequence[Clues], target: Traits) -> Telling:
+    (sentence, *rest), said = zip(*(_clause(book, rng, each) for each in exits), strict=True)
     for clause in rest:
         sentence = pick(rng, book.joins).format(sentence, clause)
     last = pick(rng, book.arriving).format(name_of(target, rng))
     sentence = pick(rng, book.last_joins).format(sentence, last)
-    return f"{sentence[0].upper()}{sentence[1:]}.", last
+    return Telling(f"{sentence[0].upper()}{sentence[1:]}.", last, Route(said, target))
 
 
-def _clause(book: RouteBook, rng: Generator, told: Exit) -> str:
+def _clause(book: RouteBook, rng: Generator, told: Clues) -> tuple[str, Exit]:
     aside = told.direction in ("left", "right")
     ways = [
-        (book.only, told.only),
-        (book.aside, aside),
-        (book.ahead, told.direction == "ahead"),
-        (book.behind, told.direction == "behind"),
-        (book.landmark, bool(told.landmark)),
-        (book.aside_at_landmark, aside and bool(told.landmark)),
+        (book.only, Exit(), told.only),
+        (book.aside, Exit(told.direction), aside),
+        (book.ahead, Exit("ahead"), told.direction == "ahead"),
+        (book.behind, Exit("behind"), told.direction == "behind"),
+        (book.landmark, Exit(None, told.landmark), bool(told.landmark)),
+        (book.aside_at_landmark, Exit(told.direction, told.landmark), aside and bool(told.landmark)),
     ]
-    true = [clauses for clauses, holds in ways if holds]
-    clause, thing = pick(rng, true[rng.integers(len(true))]), told.landmark and name_of(told.landmark, rng)
-    return clause.format(door=pick(rng, _DOORS), side=told.direction, thing=thing)
+    true = [(clauses, said) for clauses, said, holds in ways if holds]
+    clauses, said = true[rng.integers(len(true))]
+    clause, thing = pick(rng, clauses), told.landmark and name_of(told.landmark, rng)
+    return clause.format(door=pick(rng, _DOORS), side=told.direction, thing=thing), said

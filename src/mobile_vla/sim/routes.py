@@ -7,10 +7,11 @@ from numpy.random import Generator
 
 from mobile_vla.core.episode import Traits
 from mobile_vla.core.motion import Pose, wrap_angle
+from mobile_vla.core.routes import Direction
 from mobile_vla.sim.houses import Doorway, House, draw_house
 from mobile_vla.sim.layouts import Layout
 from mobile_vla.sim.paths import DistanceField
-from mobile_vla.sim.route_phrasing import Direction, Exit, RouteBook, phrase_route
+from mobile_vla.sim.route_phrasing import Clues, RouteBook, phrase_route
 from mobile_vla.sim.world import Goal, Thing
 
 ROUTE_M = (5.0, 15.0)
@@ -42,9 +43,8 @@ def draw_route(
         exits, target = list(_exits(house, area, start, way)), house.things_in(end)[0]
         length_m = DistanceField(house.room, target).distance(start.x, start.y)
         if len(exits) == len(way) <= _MOST_DOORWAYS and math.isfinite(length_m):
-            instruction, last_clause = phrase_route(book, rng, exits, target.traits)
-            index = house.room.things.index(target)
-            goals.append(Goal(index, instruction, target.traits, area=house.areas[end], last_clause=last_clause))
+            told, index = phrase_route(book, rng, exits, target.traits), house.room.things.index(target)
+            goals.append(Goal(index, told.instruction, target.traits, None, house.areas[end], told.last_clause))
             fitting += goals[-1:] * (ROUTE_M[0] <= length_m <= ROUTE_M[1])
     if not fitting or len(goals) < 2:
         return None
@@ -53,13 +53,13 @@ def draw_route(
     return Layout(house.room, start), (goal, *others)
 
 
-def _exits(house: House, area: int, pose: Pose, way: Sequence[Doorway]) -> Iterator[Exit]:
+def _exits(house: House, area: int, pose: Pose, way: Sequence[Doorway]) -> Iterator[Clues]:
     """What tells each doorway of the way from the room's others. It ends early at one that nothing does."""
     came_by = None
     for doorway in way:
         others = [each for each in house.doorways_of(area) if each is not doorway and each is not came_by]
         direction = _direction(pose, doorway.leaving(area), [each.leaving(area) for each in others], bool(came_by))
-        told = Exit(direction, _landmark(house, area, doorway), only=not others)
+        told = Clues(direction, _landmark(house, area, doorway), only=not others)
         if not (told.direction or told.landmark or told.only):
             return
         yield told

@@ -99,7 +99,7 @@ def _detour(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
 
 
 def _routes(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
-    pairs, rng = _pairs(draw.kinds, draw.held_out), draw.rng
+    pairs, rng = pairs_of(draw.kinds, draw.held_out), draw.rng
     target = pairs.pop(rng.integers(len(pairs)))
 
     def furniture() -> list[Thing]:
@@ -117,14 +117,14 @@ SUITES = {
 }
 
 
-def _pairs(kinds: Sequence[str], held_out: bool) -> list[tuple[str, str]]:
+def pairs_of(kinds: Sequence[str], held_out: bool) -> list[tuple[str, str]]:
     pairs = [(colour, kind) for colour in COLOURS for kind in kinds]
     return [pair for pair in pairs if held_out or pair not in HELD_OUT_PAIRS]
 
 
 def _draw_things(kinds: Sequence[str], held_out: bool, rng: Generator) -> list[Thing]:
     """The target, a thing of its colour, a thing of its kind, and one to three more. No two are alike."""
-    pairs = _pairs(kinds, held_out)
+    pairs = pairs_of(kinds, held_out)
     while True:
         (colour, kind), *rest = (pairs[index] for index in rng.permutation(len(pairs)))
         look_alikes = [pair for pair in rest if pair[0] == colour][:1] + [pair for pair in rest if pair[1] == kind][:1]

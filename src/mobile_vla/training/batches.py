@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from mobile_vla.core.episode import FIRST_THING, MASK_SIZE, Lesson, Traits
 from mobile_vla.data.windows import future, history
 from mobile_vla.models.encoder import SIDES, GroundingTargets
 from mobile_vla.models.network import Network
+from mobile_vla.models.trainable import Imitator
 from mobile_vla.training.cache import ArrayStore
 from mobile_vla.training.corpus import Record, Stretch
 from mobile_vla.training.sentences import Sentences
@@ -54,7 +55,8 @@ class Samples(Protocol):
 
     def __len__(self) -> int: ...
 
-    def batch(self, indices: Sequence[int], rng: Generator) -> ActionBatch | GroundingBatch: ...
+    def batch(self, indices: Sequence[int], rng: Generator) -> Any:
+        """Whatever the phase's objective takes."""
 
 
 @lru_cache(maxsize=4)
@@ -98,7 +100,7 @@ class ActionSamples:
     def batch(self, indices: Sequence[int], rng: Generator) -> ActionBatch:
         config, columns, offset = self._network.config, [], 0
         for stretch, clip in (self._clips[index] for index in indices):
-            lesson = _draw_lesson(stretch.record.lessons, rng)
+            lesson = stretch.record.lessons[draw_lesson(stretch.record, rng)]
             windows = stretch.start + history(clip, config.window)
             first, stop = int(windows[0, 0]), int(windows[-1, -1]) + 1
             ahead, exists = future(stretch.start + clip, config.chunk, stretch.stop)
@@ -130,10 +132,11 @@ class ActionSamples:
         return torch.tensor(named, dtype=torch.int8)[self._masks.read(record.entry.digest, start, stop).long()]
 
 
-def _draw_lesson(lessons: Sequence[Lesson], rng: Generator) -> Lesson:
+def draw_lesson(record: Record, rng: Generator) -> int:
     """Mostly the one that was driven, since only its frames lead to the goal. The others show the same
     pictures with different answers, which no policy can give without reading."""
-    return lessons[0] if len(lessons) == 1 or rng.random() < 0.65 else lessons[int(rng.integers(1, len(lessons)))]
+    count = len(record.lessons)
+    return 0 if count == 1 or rng.random() < 0.65 else int(rng.integers(1, count))
 
 
 class GroundingSamples:
@@ -145,7 +148,7 @@ class GroundingSamples:
         store: ArrayStore,
         masks: ArrayStore,
         sentences: Sentences,
-        network: Network,
+        network: Imitator,
     ) -> None:
         self._store, self._masks, self._sentences, self._device = (
             store,

@@ -1,17 +1,17 @@
 """Frozen features on disk, one file for each recording, so that memory does not grow with the data."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError
 from mobile_vla.core.files import staged
-from mobile_vla.models.network import Network
+from mobile_vla.core.images import Image
+from mobile_vla.models.trainable import Imitator
 
 _BATCH = 4
 
@@ -45,7 +45,7 @@ class ArrayStore:
 class FeatureCache:
     """`Encoder.see` of each frame, or `Encoder.survey` of that once the survey has stopped learning."""
 
-    def __init__(self, folder: Path, network: Network) -> None:
+    def __init__(self, folder: Path, network: Imitator) -> None:
         self._network = network
         with torch.no_grad():
             seen = network.see([np.zeros((1, 1, 3), np.uint8)])
@@ -56,18 +56,18 @@ class FeatureCache:
     def store(self, surveyed: bool) -> ArrayStore:
         return self._surveyed if surveyed else self._seen
 
-    def add(self, digest: str, episode: Episode, surveyed: bool) -> None:
+    def add(self, digest: str, images: Sequence[Image], surveyed: bool) -> None:
         if digest not in self.store(surveyed):
-            self.keep(digest, self._see(digest, episode), surveyed)
+            self.keep(digest, self._see(digest, images), surveyed)
 
     @torch.no_grad()
     def keep(self, digest: str, seen: Iterable[Tensor], surveyed: bool) -> None:
         self.store(surveyed).write(digest, map(self._network.encoder.survey, seen) if surveyed else seen)
 
-    def _see(self, digest: str, episode: Episode) -> Iterator[Tensor]:
-        for start in range(0, len(episode), _BATCH):
-            stop = min(start + _BATCH, len(episode))
+    def _see(self, digest: str, images: Sequence[Image]) -> Iterator[Tensor]:
+        for start in range(0, len(images), _BATCH):
+            stop = min(start + _BATCH, len(images))
             if digest in self._seen:
                 yield self._seen.read(digest, start, stop).to(self._network.compute.device)
             else:
-                yield self._network.see(episode.images[start:stop])
+                yield self._network.see(images[start:stop])

@@ -44,7 +44,30 @@ class Inheritance(Settings):
     """Parts that are not taken."""
 
 
-class TrainConfig(Settings):
+class Mix(Settings):
+    """How often a planner is asked each kind of thing. Kinds for which there is no data are left out."""
+
+    simulated: NonNegativeFloat = 1.0
+    recorded: NonNegativeFloat = 0.5
+    """The next command, in the simulator's episodes and in any others, such as routes from video."""
+    describing: NonNegativeFloat = 0.02
+    """The instruction, from a whole route's frames."""
+    scene: NonNegativeFloat = 0.04
+    """Where a thing is in the picture, from masks."""
+    questions: NonNegativeFloat = 0.1
+
+
+class Recipe(Settings):
+    """What every run has."""
+
+    accumulate: PositiveInt = 1
+    """Batches in each step."""
+    weight_decay: NonNegativeFloat = 0.05
+    gradient_clip: PositiveFloat = 1.0
+    seed: NonNegativeInt = 0
+
+
+class TrainConfig(Recipe):
     model: ModelConfig = ModelConfig()
     grounding: Schedule | None = Schedule(epochs=12, min_steps=300, max_steps=9000, batch_size=32, learning_rate=3e-3)
     """A first phase that learns the maps from masks. Recordings without masks skip it, as do VLMs without maps."""
@@ -60,15 +83,13 @@ class TrainConfig(Settings):
     inherit: Inheritance | None = None
     teacher: str | None = None
     """A policy whose decisions are imitated, in place of the recorded actions and the expert's."""
-    accumulate: PositiveInt = 1
-    """Batches in each step."""
+    mix: Mix = Mix()
+    questions: tuple[Path, ...] = ()
+    """Files of questions about pictures, and their answers, for a planner."""
     clip_frames: PositiveInt = 24
     """Consecutive frames are taken together, up to this many, so that their windows share features."""
-    weight_decay: NonNegativeFloat = 0.05
-    gradient_clip: PositiveFloat = 1.0
     validation_share: float = Field(default=0.06, gt=0, le=0.4)
     test_share: float = Field(default=0.0, ge=0, le=0.4)
-    seed: NonNegativeInt = 0
 
     @model_validator(mode="after")
     def _suit_the_encoder(self) -> "TrainConfig":
@@ -76,4 +97,6 @@ class TrainConfig(Settings):
             raise ValueError("inherit.frozen cannot hold control, for then no action could be learned.")
         if self.robovlms_checkpoint and self.model.encoder.kind != "vlm":
             raise ValueError("robovlms_checkpoint needs a Kosmos-2 preset.")
+        if self.questions and not self.model.planner:
+            raise ValueError("questions need a planner, such as the preset navila.")
         return self

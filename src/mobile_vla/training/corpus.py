@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from mobile_vla.core.commands import Command
 from mobile_vla.core.episode import Episode, Lesson, Origin, Traits
 from mobile_vla.core.errors import DataError, InputError
 from mobile_vla.core.motion import Units
 from mobile_vla.core.policy import clean_instruction
 from mobile_vla.core.progress import progress
 from mobile_vla.data.augmentation import augmented
+from mobile_vla.data.labelling import next_commands
 from mobile_vla.data.splits import Entry, Span, Split, split_episodes
 from mobile_vla.data.uniformity import check_same_rate, check_same_units
 from mobile_vla.training.config import TrainConfig
@@ -25,6 +27,8 @@ class Record:
     things: tuple[Traits, ...] | None
     """None where there are no masks."""
     origin: Origin | None
+    commands: tuple[list[Command | None], ...]
+    """For a planner: those of each lesson."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Corpus:
         """`source` must give the same episodes each time that it is gone through."""
         self._source, self._config = source, config
         self.records = [
-            _record(episode, Entry.of(episode))
+            _record(episode, Entry.of(episode), config)
             for episode in progress(source, "Reading episodes", getattr(source, "expected", None))
         ]
         entries = [record.entry for record in self.records]
@@ -52,7 +56,7 @@ class Corpus:
         )
         self.units, self.period_s = self.records[0].units, float(np.median([entry.period_s for entry in entries]))
         check_same_units({record.entry.name: record.units for record in self.records})
-        for entry in entries:
+        for entry in () if config.model.planner else entries:  # A command means the same at any rate.
             check_same_rate(entry.name, entry.period_s, self.period_s)
         self._augmented = {each.record.entry.name: each for each in self.training}
         if config.augmentation.copies:
@@ -62,7 +66,7 @@ class Corpus:
                     name=copy.name,
                     digest=stretch.record.entry.digest + copy.name[len(stretch.record.entry.name) :],
                 )
-                self.records.append(_record(copy, entry))
+                self.records.append(_record(copy, entry, config))
                 self.training.append(replace(stretch, record=self.records[-1]))
 
     def episodes(self) -> Iterator[Episode]:
@@ -101,10 +105,11 @@ class Corpus:
         )
 
 
-def _record(episode: Episode, entry: Entry) -> Record:
+def _record(episode: Episode, entry: Entry, config: TrainConfig) -> Record:
     try:
         lessons = tuple(replace(each, instruction=clean_instruction(each.instruction)) for each in episode.teaching())
     except InputError as error:
         raise DataError(f"{episode.name}: {error} --instruction gives one to every episode.") from error
     things = episode.masks.things if episode.masks else None
-    return Record(entry, episode.units, lessons, things, episode.origin)
+    commands = tuple(next_commands(episode, each) for each in lessons) if config.model.planner else ()
+    return Record(entry, episode.units, lessons, things, episode.origin, commands)

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,12 +13,11 @@ from torch import Tensor
 from mobile_vla.core.episode import Origin
 from mobile_vla.core.images import Image
 from mobile_vla.core.parallel import parallel_map
-from mobile_vla.core.policy import Policy, PolicySpec
+from mobile_vla.core.policy import Policy
 from mobile_vla.core.progress import progress
 from mobile_vla.data.episode_file import write_episode
 from mobile_vla.data.splits import frames_digest
-from mobile_vla.models.network import Network
-from mobile_vla.models.policy import TrainedPolicy
+from mobile_vla.models.policy import TorchPolicy
 from mobile_vla.sim.recording import record_episode
 from mobile_vla.sim.suites import Suite
 from mobile_vla.training.cache import FeatureCache
@@ -27,20 +27,20 @@ from mobile_vla.training.teaching import relabelled
 _FEWEST_EPISODES = 4
 
 
-class _KeepingDriver(TrainedPolicy):
-    """Drives one episode and keeps what it saw, so that training need not encode those frames again."""
+def _keeping(policy: TorchPolicy, seen: list[Tensor]) -> TorchPolicy:
+    """The same policy, which adds what it sees to `seen`, so that training need not encode those frames again."""
 
-    def __init__(self, network: Network, spec: PolicySpec) -> None:
-        super().__init__(network, spec)
-        self.seen: list[Tensor] = []
+    def see(frame: Image) -> Tensor:
+        seen.append(policy.see(frame))
+        return seen[-1]
 
-    def see(self, frame: Image) -> Tensor:
-        self.seen.append(super().see(frame))
-        return self.seen[-1]
+    driver = copy(policy)
+    vars(driver).update(see=see)
+    return driver
 
 
 def record_round(
-    policy: TrainedPolicy,
+    policy: TorchPolicy,
     origins: Sequence[Origin],
     config: TrainConfig,
     number: int,
@@ -59,14 +59,18 @@ def record_round(
         count = max(math.ceil(config.corrections.share * recorded), _FEWEST_EPISODES)
         jobs += [(suite, robot, index) for index in range(len(jobs), len(jobs) + count)]
 
+    keepers: dict[str, int] = {}
+
     def record(job: tuple[Suite, str, int]) -> None:
         suite, robot, index = job
         path = out / f"{suite.name}_{index:06d}.h5"
         if not path.exists():
             world = suite.world("correction", config.seed, number * len(jobs) + index)
-            driver = _KeepingDriver(policy.network, policy.spec)
-            episode = record_episode(suite, world, robot, path.stem, driver)
-            cache.keep(frames_digest(episode), [torch.cat(driver.seen)], surveyed)
+            seen: list[Tensor] = []
+            episode = record_episode(suite, world, robot, path.stem, _keeping(policy, seen))
+            # A scene that is asked both ways may be driven alike, and two workers must not write one file.
+            if keepers.setdefault(digest := frames_digest(episode), index) == index:
+                cache.keep(digest, [torch.cat(seen)], surveyed)
             write_episode(relabelled(episode, teacher) if teacher else episode, path)
 
     for _ in progress(parallel_map(record, jobs), f"Corrective round {number}", len(jobs)):

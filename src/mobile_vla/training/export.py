@@ -17,8 +17,9 @@ from mobile_vla.core.images import squash
 from mobile_vla.core.progress import progress
 from mobile_vla.data.windows import history
 from mobile_vla.evaluation.sensitivity import Probe
-from mobile_vla.models.checkpoint import load_checkpoint
+from mobile_vla.models.checkpoint import find_checkpoint, load_checkpoint, read_manifest
 from mobile_vla.models.compute import Compute, advice_on_memory
+from mobile_vla.models.config import WayfinderConfig
 from mobile_vla.models.network import Network
 from mobile_vla.models.onnx_graphs import trace
 from mobile_vla.models.policy import TrainedPolicy
@@ -27,8 +28,7 @@ from mobile_vla.runtime.stepping import StagedPolicy
 from mobile_vla.training.quantisation import quantise
 
 _EXAMPLE = "go to the red box"
-_QUANTISED = {"bind": ["Gather"], "see": ["MatMul"], "follow": ["MatMul"], "decide": ["MatMul", "LSTM"]}
-"""An instruction is bound once, so only its table of words is made smaller, and its layers stay exact."""
+_QUANTISED = {"bind": ["Gather", "MatMul"], "see": ["MatMul"], "follow": ["MatMul"], "decide": ["MatMul", "LSTM"]}
 _MEAN_LIMIT, _ARRIVAL_LIMIT = {False: 1e-3, True: 0.05}, {False: 1e-3, True: 0.2}
 """On the differences in `Agreement`, in fp32 and in INT8."""
 
@@ -64,9 +64,22 @@ class Agreement:
         )
 
 
+def require_exportable(checkpoint: Path) -> None:
+    model = read_manifest(find_checkpoint(checkpoint)).model
+    if isinstance(model, WayfinderConfig) or model.planner:
+        raise InputError(
+            f"{checkpoint} speaks in commands, and an export cannot. Serve it, and give the robot its URL."
+        )
+    if getattr(model.encoder, "bits", None):
+        raise InputError(
+            f"{checkpoint} was trained on 8- or 4-bit weights, which ONNX cannot hold. Train without bits."
+        )
+
+
 def export_policy(checkpoint: Path, out: Path, probes: Sequence[Probe], int8: bool = False) -> Agreement:
     """Every other one of `probes` sets the scales of INT8, and the rest are the check."""
     require_unused(out)
+    require_exportable(checkpoint)
     calibration, check = probes[1::2] or probes, probes[::2]
     with advice_on_memory(), staged(out) as partial:
         graphs = partial / "fp32" if int8 else partial
@@ -94,10 +107,7 @@ def export_policy(checkpoint: Path, out: Path, probes: Sequence[Probe], int8: bo
 def _write_fp32(checkpoint: Path, folder: Path, check: Sequence[Probe]) -> tuple[ExportManifest, np.ndarray]:
     """Also gives what the checkpoint decides, so that its memory can be freed before quantising needs as much."""
     policy = load_checkpoint(checkpoint, Compute.choose("cpu", "fp32"))
-    if getattr(policy.network.config.encoder, "bits", None):
-        raise InputError(
-            f"{checkpoint} was trained on 8- or 4-bit weights, which ONNX cannot hold. Train without bits."
-        )
+    assert isinstance(policy, TrainedPolicy)
     expected, encoder = _outputs(policy, check), policy.network.encoder
     encoder.settle()
     _write_graphs(policy, folder)

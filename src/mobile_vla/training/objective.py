@@ -1,13 +1,16 @@
 """The loss of a batch."""
 
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from mobile_vla.core.errors import TrainingError
 from mobile_vla.models.encoder import Encoded
 from mobile_vla.models.heads import Prediction
 from mobile_vla.models.network import Network
+from mobile_vla.models.trainable import Imitator
+from mobile_vla.training.answers import AnswerBatch
 from mobile_vla.training.batches import ActionBatch, GroundingBatch
+from mobile_vla.training.optimisation import Loss
 
 _LATER_STEP_WEIGHT = 0.3
 """Only a chunk's first action is sure to be driven."""
@@ -16,10 +19,12 @@ _TARGET_CELL_WEIGHT = 10.0
 """The target fills little of a picture."""
 
 
-class Objective(nn.Module):
-    """A module, so that Accelerate can spread it over processes. `surveyed` says what the batches hold."""
+class Objective(Loss):
+    """For a network that learns from episodes. `surveyed` says what the batches hold."""
 
-    def __init__(self, network: Network, surveyed: bool, mask_weight: float = 0.0) -> None:
+    network: Imitator
+
+    def __init__(self, network: Imitator, surveyed: bool, mask_weight: float = 0.0) -> None:
         super().__init__()
         self.network, self._surveyed, self._mask_weight = network, surveyed, mask_weight
 
@@ -28,9 +33,12 @@ class Objective(nn.Module):
         encoded = self.network.encoder(self._survey(batch.frames), batch.text)
         return self.network(encoded.feature[batch.windows]), encoded
 
-    def forward(self, batch: ActionBatch | GroundingBatch) -> Tensor:
+    def forward(self, batch: ActionBatch | AnswerBatch | GroundingBatch) -> Tensor:
         if isinstance(batch, GroundingBatch):
             return self.network.encoder.grounding_loss(self._survey(batch.frames), batch.text, batch.targets)
+        if isinstance(batch, AnswerBatch):
+            return self.network(self._survey(batch.frames), batch.questions, batch.answers)
+        assert isinstance(self.network, Network)
         prediction, encoded = self.predict(batch)
         if prediction.chunks.requires_grad and not encoded.feature.requires_grad:
             raise TrainingError("The encoder should learn from the actions, but no gradient reaches it.")

@@ -10,21 +10,27 @@ from accelerate import Accelerator
 
 from mobile_vla.core.errors import TrainingError
 from mobile_vla.core.parallel import parallel_map
-from mobile_vla.training.batches import ActionBatch, GroundingBatch, Samples, batch_indices
-from mobile_vla.training.config import TrainConfig
-from mobile_vla.training.objective import Objective
+from mobile_vla.models.trainable import Trainable
+from mobile_vla.training.batches import Samples, batch_indices
+from mobile_vla.training.config import Recipe
 from mobile_vla.training.phases import Phase
 
 _WARM_UP = 0.05
 _MOST_VALIDATION_BATCHES = 40
 
 
+class Loss(torch.nn.Module):
+    """Of a batch. A module, so that Accelerate can spread it over processes."""
+
+    network: Trainable
+
+
 class Optimisation:
     def __init__(
         self,
         accelerator: Accelerator,
-        objective: Objective,
-        config: TrainConfig,
+        objective: Loss,
+        config: Recipe,
         phase: Phase,
         number: int,
         samples: Samples,
@@ -76,13 +82,13 @@ class Optimisation:
             self._optimiser.zero_grad()
             yield loss
 
-    def _batch(self, turn: int) -> tuple[int, ActionBatch | GroundingBatch]:
+    def _batch(self, turn: int) -> tuple[int, Any]:
         number = turn * self._accelerator.num_processes + self._accelerator.process_index
         rng = np.random.default_rng([*self._seed, 1, number])
         indices = batch_indices(self._samples, self._phase.schedule.batch_size, number, self._seed)
         return int(rng.integers(2**62)), self._samples.batch(indices, rng)
 
-    def _backward(self, dropout_seed: int, batch: ActionBatch | GroundingBatch) -> float:
+    def _backward(self, dropout_seed: int, batch: Any) -> float:
         torch.manual_seed(dropout_seed)
         loss = self._model(batch) / self._config.accumulate
         if loss.requires_grad:
@@ -104,9 +110,8 @@ class Optimisation:
         learning: dict[str, list[torch.nn.Parameter]] = {
             part: weights for part, weights in network.parts().items() if part in self._phase.parts
         }
-        if not self._phase.on_masks:
-            learning["memory"] = list(network.memory.parameters())
-            learning["action"] = list(network.head.actions.parameters())
+        if self._phase.learns == "actions":
+            learning |= network.deciding()
         for name, weights in learning.items():
             if not any(weight.grad is not None and weight.grad.any() for weight in weights):
                 raise TrainingError(

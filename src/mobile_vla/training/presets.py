@@ -10,6 +10,7 @@ from mobile_vla.models.config import (
     LoraConfig,
     MemoryConfig,
     ModelConfig,
+    PlannerConfig,
     Pretrained,
     VlmConfig,
 )
@@ -64,6 +65,28 @@ _SMOLVLM = TrainConfig(
     weight_decay=0.01,
 )
 
+_NAVILA = TrainConfig(
+    model=ModelConfig(
+        encoder=_SMOLVLM.model.encoder.model_copy(
+            update={
+                "prompt": "<|im_start|> {instruction}\n"
+                "Historical observations:{history}\nCurrent observation:{current}\n"
+            }
+        ),
+        window=8,
+        planner=PlannerConfig(),
+    ),
+    grounding=_SMOLVLM.grounding,
+    stages=(("survey",),),
+    actions=Schedule(epochs=4, min_steps=300, max_steps=3000, batch_size=24, learning_rate=2e-3),
+    corrections=Corrections(
+        rounds=1,
+        time_limit_s=25.0,
+        schedule=Schedule(epochs=2, min_steps=100, max_steps=2000, batch_size=24, learning_rate=1.2e-3),
+    ),
+    weight_decay=0.01,
+)
+
 PRESETS: dict[str, TrainConfig] = {
     "grounded": TrainConfig(),
     "student": TrainConfig(
@@ -74,6 +97,7 @@ PRESETS: dict[str, TrainConfig] = {
         corrections=Corrections(rounds=1),
     ),
     "smolvlm": _SMOLVLM,
+    "navila": _NAVILA,
     "kosmos2-regression": _kosmos2(
         HeadConfig(hidden_sizes=(512, 256), speed=1.15, huber_delta=1.0, tanh=True), window=12, chunk=6
     ),

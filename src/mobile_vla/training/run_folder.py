@@ -18,8 +18,8 @@ from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.splits import READING_FILE, SAMPLES, SPLIT_FILE, Split
 from mobile_vla.evaluation.sensitivity import Sensitivity
 from mobile_vla.models.checkpoint import RUN_CHECKPOINTS, Standing, ranked_checkpoints, save_checkpoint
-from mobile_vla.models.network import Network
-from mobile_vla.training.config import TrainConfig
+from mobile_vla.models.trainable import Trainable
+from mobile_vla.training.config import Recipe, TrainConfig
 
 _CHECKPOINTS_KEPT = 3
 _SAMPLE_FRAMES = 40
@@ -50,12 +50,13 @@ class RunFolder:
     def read_config(self) -> TrainConfig:
         return TrainConfig.parse(read_mapping(self._config), self._config)
 
-    def claim(self, config: TrainConfig, reading: ReadOptions, split: Split | None = None) -> None:
+    def claim(self, config: Recipe, reading: ReadOptions | None = None, split: Split | None = None) -> None:
         """Records what the run is, or checks that a run being resumed is still that."""
         facts: list[tuple[Path, Settings, str]] = [(self._config, config, "settings")]
         if split:
             facts.append((self.path / SPLIT_FILE, split, "episodes"))
-        facts.append((self.path / READING_FILE, reading, "reading options"))
+        if reading:
+            facts.append((self.path / READING_FILE, reading, "reading options"))
         for path, settings, what in facts:
             text = settings.model_dump_json(indent=1) + "\n"
             if not path.exists():
@@ -78,18 +79,18 @@ class RunFolder:
         sample = Episode(episode.name, images, actions, episode.instruction, episode.units, episode.period_s)
         write_episode(sample, self.path / SAMPLES / f"{number}.h5")
 
-    def save_progress(self, network: Network, progress: Progress) -> None:
+    def save_progress(self, network: Trainable, progress: Progress) -> None:
         with staged(self._state) as partial:
             torch.save({"weights": network.trained_weights(), **vars(progress)}, partial)
 
-    def load_progress(self, network: Network) -> Progress:
+    def load_progress(self, network: Trainable) -> Progress:
         if not self._state.exists():
             return Progress()
         state = torch.load(self._state, map_location="cpu", weights_only=True)
         network.load_trained_weights(state.pop("weights"))
         return Progress(**state)
 
-    def offer_checkpoint(self, network: Network, spec: PolicySpec, standing: Standing) -> None:
+    def offer_checkpoint(self, network: Trainable, spec: PolicySpec, standing: Standing) -> None:
         """Saves it, then keeps only the best three."""
         folder = self.path / RUN_CHECKPOINTS / f"step-{standing.step:06d}"
         if not folder.exists():

@@ -9,7 +9,7 @@ from torch import Tensor
 from mobile_vla.core.episode import Lesson
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.progress import progress
-from mobile_vla.models.encoder import Encoder
+from mobile_vla.models.encoder import Eyes
 
 _WORDINGS_KEPT = 64
 _BATCH = 64
@@ -22,7 +22,7 @@ def _meaning(lesson: Lesson) -> Hashable:
 class Sentences:
     """Drawing any wording of a lesson's meaning keeps a sentence from giving away its episode."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Eyes) -> None:
         self._encoder = encoder
         self._wordings: dict[Hashable, list[str]] = {}
         self._read: dict[str, Tensor] = {}

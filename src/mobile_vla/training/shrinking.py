@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mobile_vla.core.errors import InputError
 from mobile_vla.data.splits import run_of
-from mobile_vla.models.checkpoint import read_manifest
+from mobile_vla.models.checkpoint import read_model
 from mobile_vla.models.config import ModelConfig, Part, VlmConfig
 from mobile_vla.models.hub import decoder_depth, family_of
 from mobile_vla.training.config import Inheritance, TrainConfig
@@ -14,7 +14,7 @@ from mobile_vla.training.run_folder import RunFolder
 
 def pruning_config(checkpoint: Path, decoder_layers: int | None, memory_layers: int | None) -> TrainConfig:
     """The last layers go. What looks at the picture stays as it is, and the rest learns to do without them."""
-    model = read_manifest(checkpoint).model
+    model = read_model(checkpoint)
     if decoder_layers is None and memory_layers is None:
         raise InputError("Say what to keep: --decoder-layers, --memory-layers, or both.")
     if decoder_layers is not None:

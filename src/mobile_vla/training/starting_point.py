@@ -1,15 +1,16 @@
 """The model that a run starts from: its pretrained parts pinned, and fitted to what the data can teach."""
 
 from mobile_vla.core.actions import ActionSpace
+from mobile_vla.core.commands import COMMAND_SPACE
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.progress import say
 from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.uniformity import check_same_rate, check_same_units
 from mobile_vla.loading import checkpoint_folder
-from mobile_vla.models.checkpoint import read_manifest, read_weights
+from mobile_vla.models.checkpoint import read_manifest, read_model, read_weights
 from mobile_vla.models.config import GroundedConfig, ModelConfig, Pretrained, VlmConfig
 from mobile_vla.models.hub import pinned
-from mobile_vla.models.network import Network
+from mobile_vla.models.trainable import Trainable
 from mobile_vla.training.action_space import fit_action_space
 from mobile_vla.training.config import Inheritance, TrainConfig
 from mobile_vla.training.corpus import Corpus
@@ -40,7 +41,7 @@ def starting_model(config: TrainConfig, corpus: Corpus, reading: ReadOptions, fo
 
 def _inherited_settings(ours: GroundedConfig | VlmConfig, inheritance: Inheritance) -> dict[str, object]:
     """Inherited weights mean something only on the same pretrained models, and wired as they were."""
-    theirs = read_manifest(checkpoint_folder(inheritance.policy)).model.encoder
+    theirs = read_model(checkpoint_folder(inheritance.policy)).encoder
     if theirs.kind != ours.kind:
         raise InputError(f"{inheritance.policy} has a {theirs.kind} encoder, and this preset a {ours.kind} one.")
     if isinstance(theirs, GroundedConfig):
@@ -56,6 +57,8 @@ def _inherited_settings(ours: GroundedConfig | VlmConfig, inheritance: Inheritan
 
 def starting_space(config: TrainConfig, corpus: Corpus) -> ActionSpace:
     """An inherited head keeps the meaning of its outputs."""
+    if config.model.planner:
+        return COMMAND_SPACE
     if not config.inherit or "control" in config.inherit.anew:
         return fit_action_space(config.model.head, corpus.training_actions())
     spec = read_manifest(checkpoint_folder(config.inherit.policy)).spec
@@ -64,7 +67,7 @@ def starting_space(config: TrainConfig, corpus: Corpus) -> ActionSpace:
     return spec.action_space
 
 
-def inherit(network: Network, inheritance: Inheritance) -> None:
+def inherit(network: Trainable, inheritance: Inheritance) -> None:
     """Every weight of the parts that are taken must be there. Layers that this model lacks are left behind."""
     folder = checkpoint_folder(inheritance.policy)
     theirs, parts = read_weights(folder), network.parts()

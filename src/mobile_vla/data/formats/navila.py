@@ -40,12 +40,23 @@ def _claims(path: Path) -> bool:
         return b'"video_id"' in file.read(_HEAD_BYTES)
 
 
-def _items(path: Path, name: str, options: ReadOptions) -> Iterator[Item]:
+def json_rows(path: Path) -> list[object]:
+    """A JSON list, or JSON lines."""
     text = path.read_text(encoding="utf-8-sig")
     is_list = re.match(r"\s*\[", text)
-    rows = json.loads(text) if is_list else [json.loads(line) for line in text.split("\n") if line.strip()]
+    return json.loads(text) if is_list else [json.loads(line) for line in text.split("\n") if line.strip()]
+
+
+def frame_paths(folder: Path, frames: Sequence[str]) -> list[Path]:
+    for frame in map(PurePosixPath, frames):
+        if frame.is_absolute() or ".." in frame.parts:
+            raise DataError(f"its frame {frame} is outside the annotation file's folder. Use paths within that.")
+    return [folder / frame for frame in frames]
+
+
+def _items(path: Path, name: str, options: ReadOptions) -> Iterator[Item]:
     episodes = defaultdict(list)
-    for number, row in enumerate(rows, 1):
+    for number, row in enumerate(json_rows(path), 1):
         try:
             annotation = _Annotation.model_validate(row)
         except ValidationError as error:
@@ -75,10 +86,7 @@ def _read(folder: Path, name: str, annotations: Sequence[_Annotation]) -> Stored
     for start, stop in pairwise(starts):
         actions[start:stop] = np.multiply(commands[start].twist, commands[start].duration_s / PERIOD_S / (stop - start))
     actions[-1] = commands[starts[-1]].twist
-    for frame in map(PurePosixPath, last.frames):
-        if frame.is_absolute() or ".." in frame.parts:
-            raise DataError(f"its frame {frame} is outside the annotation file's folder. Use paths within that.")
-    images = image_files([folder / frame for frame in last.frames[starts[0] :]])
+    images = image_files(frame_paths(folder, last.frames)[starts[0] :])
     return Stored(Episode(name, images, actions[starts[0] :], last.q, "si", PERIOD_S))
 
 

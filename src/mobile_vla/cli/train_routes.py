@@ -1,0 +1,16 @@
+"""`mobile-vla train-routes`."""
+
+from mobile_vla.cli.options import Changes, Device, Precision, Resume, RunOut
+from mobile_vla.cli.train import announced
+
+
+def train_routes(
+    out: RunOut, changes: Changes = None, resume: Resume = False, device: Device = "auto", precision: Precision = "auto"
+) -> None:
+    """Train a policy like `routes`, in the simulator."""
+    from mobile_vla.core.settings import overridden
+    from mobile_vla.models.compute import Compute
+    from mobile_vla.training.wayfinding import WayfinderRecipe, train_wayfinder
+
+    recipe = WayfinderRecipe.parse(overridden(WayfinderRecipe().model_dump(), changes or ()), "--set")
+    announced(lambda: train_wayfinder(recipe, out, Compute.choose(device, precision), resume), out)

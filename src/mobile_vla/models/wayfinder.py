@@ -1,0 +1,117 @@
+"""The `routes` policy: a network that reads, a network that looks, and a programmed navigator between them."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mobile_vla.core.command_parser import decide
+from mobile_vla.core.commands import Command
+from mobile_vla.core.errors import CheckpointError, InputError
+from mobile_vla.core.images import Image, squash
+from mobile_vla.core.motion import STOP, Pose
+from mobile_vla.core.policy import Context, Decision, PolicySpec, clean_instruction, means_stop
+from mobile_vla.core.routes import Route
+from mobile_vla.models.compute import Compute
+from mobile_vla.models.config import Part, WayfinderConfig
+from mobile_vla.models.grounded import Surveyor
+from mobile_vla.models.policy import TorchPolicy
+from mobile_vla.models.route_reader import RouteReader
+from mobile_vla.models.scout import Scout, Scouted
+from mobile_vla.models.towers import COLOUR_CHANNELS, load_image_tower
+from mobile_vla.models.trainable import Trainable
+from mobile_vla.runtime.wayfinding.navigator import Navigator
+from mobile_vla.runtime.wayfinding.reckoning import Reckoning
+from mobile_vla.runtime.wayfinding.sighting import Places, Shares, Sighting
+
+
+class Wayfinder(Trainable):
+    config: WayfinderConfig
+
+    def __init__(self, config: WayfinderConfig, compute: Compute) -> None:
+        super().__init__()
+        self.config, self.compute = config, compute
+        self.tower = load_image_tower(config.grounded.image, compute.dtype)
+        self.surveyor = Surveyor(self.tower.width, config.grounded.width)
+        self.scout = Scout(self.tower.width, self.tower.grid, len(config.colours), len(config.kinds))
+        self.reader = RouteReader(config)
+        self.to(compute.device).eval()
+
+    def parts(self) -> dict[Part, list[nn.Parameter]]:
+        return {
+            "survey": list(self.surveyor.parameters()),
+            "language": [weight for name, weight in self.reader.named_parameters() if not name.startswith("words.")],
+            "control": list(self.scout.parameters()),
+        }
+
+    def look(self, frames: Tensor) -> Tensor:
+        """The tower's features, and then the survey's."""
+        seen = self.tower(frames).float()
+        return torch.cat([seen[..., :-COLOUR_CHANNELS], self.surveyor(seen)], dim=3)
+
+    def forward(self, looked: Tensor, aspects: Tensor) -> Scouted:
+        return self.scout(*looked.float().tensor_split([self.tower.width], dim=3), aspects)
+
+    def policy(self, spec: PolicySpec) -> "WayfinderPolicy":
+        return WayfinderPolicy(self, spec)
+
+
+class WayfinderPolicy(TorchPolicy):
+    network: Wayfinder
+
+    def start(self, instruction: str) -> "WayfinderSession":
+        return WayfinderSession(self, instruction)
+
+    @torch.inference_mode()
+    def bind(self, instruction: str) -> Route:
+        if route := self.network.reader.read(instruction):
+            return route
+        config = self.network.config
+        raise InputError(
+            f"This policy finds no goal in {instruction!r}. End with a thing to go to, by its colour "
+            f"({', '.join(config.colours)}) or kind ({', '.join(config.kinds)})."
+        )
+
+    @torch.inference_mode()
+    def follow(self, seen: Tensor, aspect: float) -> Sighting:
+        scouted, config = self.network(seen, seen.new_tensor([aspect])), self.network.config
+        if not all(each.isfinite().all() for each in vars(scouted).values()):
+            raise CheckpointError("The policy's output is NaN. Its weights are damaged: train it again.")
+        traits = torch.cat([scouted.colours.softmax(dim=2), scouted.kinds.softmax(dim=2)], dim=2)
+        return Sighting(
+            obstacles=np.exp(_complex(scouted.obstacles)),
+            thing=_real(scouted.thing.sigmoid()),
+            traits=dict(zip((*config.colours, *config.kinds), _real(traits).T, strict=True)),
+            doorway=_real(scouted.doorway.sigmoid()),
+            doorway_at=np.exp(_complex(scouted.doorway_at)),
+            doorway_through=_complex(scouted.doorway_through),
+            walls=complex(_complex(scouted.walls)),
+        )
+
+    def decide(self, navigator: Navigator, sighting: Sighting, eye: Pose, pose: Pose) -> Command | None:
+        return navigator.decide(sighting, eye, pose)
+
+
+class WayfinderSession:
+    def __init__(self, policy: WayfinderPolicy, instruction: str) -> None:
+        instruction = clean_instruction(instruction)
+        self._policy, self._reckoning = policy, Reckoning()
+        self._navigator = None if means_stop(instruction) else Navigator(policy.bind(instruction))
+
+    def step(self, rgb: Image, context: Context | None = None) -> Decision:
+        policy = self._policy
+        sighting = policy.follow(policy.see(squash(rgb, policy.spec.image_size)), rgb.shape[1] / rgb.shape[0])
+        if self._navigator is None:
+            return decide("stop")
+        command = policy.decide(self._navigator, sighting, *self._reckoning.locate(context or Context()))
+        if command is None:
+            return Decision(STOP, policy.spec.control_period_s, gave_up=True)
+        self._reckoning.expect(command)
+        return decide(str(command))
+
+
+def _real(values: Tensor) -> Shares:
+    return values[0].double().cpu().numpy()
+
+
+def _complex(pairs: Tensor) -> Places:
+    return _real(pairs) @ np.array([1, 1j])
