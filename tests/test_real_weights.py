@@ -1,24 +1,58 @@
 """What only the real pretrained towers and the shipped weights can show."""
 
+import base64
 import json
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import httpx
+import numpy as np
 import pytest
 
 from mobile_vla import load_policy
+from mobile_vla.core.episode import Traits
+from mobile_vla.core.errors import UnreadableInstruction
+from mobile_vla.core.images import encode_jpeg
+from mobile_vla.core.routes import Exit, Route
 from mobile_vla.evaluation.closed_loop import evaluate_suite
+from mobile_vla.evaluation.rollout import roll_out
 from mobile_vla.sim.suites import Suite
+from tests.fakes import served
 
 
 @pytest.mark.parametrize(
-    ("policy", "suite", "least"), [("default", "objects", 0.7), ("default", "detour", 0.7), ("smolvlm", "detour", 0.4)]
+    ("policy", "suite", "least"),
+    [("default", "objects", 0.7), ("default", "detour", 0.7), ("smolvlm", "detour", 0.4), ("routes", "routes", 0.5)],
 )
 def test_a_shipped_policy_arrives(policy, suite, least):
     # A guard against a change that breaks it. Its figure comes from 200 episodes, in docs/results.md.
     assert evaluate_suite(load_policy(policy), Suite.named(suite), episodes=10).summary.success_rate >= least
+
+
+def test_routes_reads_a_persons_route_and_refuses_a_sentence_with_no_goal():
+    policy = load_policy("routes")
+    route = policy.bind("Leave the room, turn left at the plant, and stop by the blue chair.")
+    assert route == Route((Exit(), Exit("left", Traits(kind="plant"))), Traits(colour="blue", kind="chair"))
+    with pytest.raises(UnreadableInstruction, match="no goal"):
+        policy.start("what time is it?")
+
+
+def test_routes_decides_over_http_as_it_does_here_and_not_through_predict():
+    policy, world = load_policy("routes"), Suite.named("routes").world("evaluation", 0, 0)
+    with served(policy) as url:
+        there = roll_out(load_policy(url), world, "diff", 12)
+        asked = {"image": base64.b64encode(encode_jpeg(np.zeros((8, 8, 3), np.uint8))).decode(), "instruction": "stop"}
+        legacy = httpx.post(f"{url}/predict", json=asked, trust_env=False)
+    assert len(there.decisions) > 4 and there.decisions == roll_out(policy, world, "diff", 12).decisions
+    assert legacy.status_code == 400 and "/v1/sessions" in legacy.text
+
+
+def test_routes_drives_a_house_by_its_own_instruction(cli):
+    told = Suite.named("routes").world("evaluation", 3, 0).goal.instruction
+    said = cli("drive", "routes", "--suite", "routes", "--seed", 3, "--time-limit", 5).out
+    assert f"It is told: {told}" in said and "Verdict: out of time" in said
 
 
 def test_steering_learned_from_the_real_donkey_tub_beats_the_mean(cli, recordings):

@@ -51,7 +51,7 @@ def test_a_dense_path_comes_within_a_step_of_every_waypoint(waypoints):
 
 
 def said_at_each_frame(episode):
-    return [command and str(command) for command in next_commands(episode, episode.teaching()[0])]
+    return [command and str(command) for command in next_commands(episode)]
 
 
 def test_each_frame_of_a_demonstration_gets_the_first_command_from_there_and_none_looks_into_a_policys_steps():

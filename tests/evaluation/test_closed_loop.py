@@ -1,7 +1,7 @@
 import pytest
 
 from mobile_vla.control.profiles import PROFILES
-from mobile_vla.core.errors import InputError
+from mobile_vla.core.errors import InputError, UnreadableInstruction
 from mobile_vla.evaluation.closed_loop import evaluate_suite
 from mobile_vla.evaluation.suite_report import write_suite_report
 from mobile_vla.sim.suites import Suite
@@ -51,3 +51,12 @@ def test_a_profile_drives_through_the_control_loop_more_slowly():
     assert all(
         b.outcome.duration_s > 1.3 * a.outcome.duration_s for a, b in zip(fast.rollouts, slow.rollouts, strict=True)
     )
+
+
+def test_a_sentence_that_the_policy_refuses_is_a_failure_and_the_other_episodes_go_on():
+    class Refusing(ScriptedPolicy):
+        def start(self, instruction):
+            raise UnreadableInstruction("No.")
+
+    result = evaluate_suite(Refusing(None), Suite.named("objects"), episodes=2)
+    assert result.summary.endings == {"gave up": 2}

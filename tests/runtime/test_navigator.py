@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mobile_vla.core.command_parser import parse_command
 from mobile_vla.core.commands import Command
 from mobile_vla.core.episode import Traits
 from mobile_vla.core.motion import Pose
@@ -15,7 +16,7 @@ from mobile_vla.core.routes import Exit, Route
 from mobile_vla.runtime.wayfinding.navigator import Navigator
 from mobile_vla.runtime.wayfinding.reckoning import Reckoning
 from mobile_vla.runtime.wayfinding.sighting import Sighting
-from mobile_vla.runtime.wayfinding.steering import steer
+from mobile_vla.runtime.wayfinding.steering import steer, turn_by
 from mobile_vla.sim.geometry import Footprint
 from mobile_vla.sim.hardware import BASE_RADIUS, Camera
 from mobile_vla.sim.houses import Doorway, House
@@ -58,10 +59,11 @@ def sighting(pose, scale):
 def drive(route, pose, scale=1.0):
     """Where it stops, or None if it gives up."""
     navigator = Navigator(route)
-    for _ in range(150):
+    for _ in range(200):
         command = navigator.decide(sighting(pose, scale), pose, pose)
         if command is None or command.kind == "stop":
             return command and pose
+        command = parse_command(str(command))
         for _ in range(8):
             pose = pose.advanced(command.twist, command.duration_s / 8)
             assert HOUSE.room.clearance(pose.x, pose.y) > BASE_RADIUS
@@ -89,15 +91,28 @@ def test_it_ends_at_the_box_that_the_route_leads_to_though_it_misjudges_distance
     assert THINGS[box].footprint.distance(end.x, end.y) < 1.0
 
 
-@pytest.mark.parametrize("route", [Route((), Traits(kind="ball")), Route((Exit("left"), Exit()), BOX)])
-def test_it_gives_up_where_there_is_no_such_thing_or_no_way_on(route):
-    assert drive(route, NORTH) is None
+@pytest.mark.parametrize(
+    ("start", "route"),
+    [
+        (NORTH, Route((), Traits(kind="ball"))),
+        (NORTH, Route((Exit("left"), Exit()), BOX)),
+        (NORTH, Route((Exit(landmark=Traits(kind="ball")),), BOX)),
+        (Pose(-4.5, 0.5, math.pi / 2), Route((Exit("left"),), BOX)),
+    ],
+)
+def test_it_gives_up_where_there_is_no_such_thing_or_no_such_way_on(start, route):
+    assert drive(route, start) is None
 
 
 def test_it_steers_round_what_stands_in_the_way_and_not_round_what_lies_behind():
     post = np.array([0.8 - 0.05j])
     assert steer(2, post, 0).kind == "turn" and steer(2, post, 0).amount > 0
     assert steer(2, -post / 3, 0) == Command("forward", 0.75)
+
+
+@given(st.floats(-math.pi, math.pi))
+def test_every_turn_can_be_said(angle):
+    assert parse_command(str(turn_by(angle))).kind == "turn"
 
 
 @given(st.floats(-3, 3), st.floats(0.3, 2), st.floats(0, 1))

@@ -10,7 +10,8 @@ import torch
 from mobile_vla import load_policy
 from mobile_vla.core.commands import COMMAND_SPACE, Command
 from mobile_vla.core.errors import DataError, InputError
-from mobile_vla.core.policy import PolicySpec
+from mobile_vla.core.motion import Pose
+from mobile_vla.core.policy import Context, PolicySpec
 from mobile_vla.data.questions import read_questions
 from mobile_vla.data.reading import Recordings
 from mobile_vla.models import planner as planning
@@ -153,3 +154,18 @@ def test_a_faulty_question_file_is_named_with_its_cause(tmp_path, text, cause):
     (tmp_path / "q.json").write_text(text)
     with pytest.raises(DataError, match=cause):
         read_questions(tmp_path / "q.json", 8)
+
+
+@pytest.mark.parametrize(
+    ("said", "remaining", "left"),
+    [
+        (Command("forward", 0.5), Pose(0.1), "forward 40 cm"),
+        (Command("turn", math.radians(-30)), Pose(yaw=math.radians(-6)), "turn right 24 degrees"),
+        (Command("turn", math.radians(15)), Pose(yaw=math.radians(-6)), "turn left 21 degrees"),
+        (Command("turn", math.radians(15)), Pose(yaw=math.radians(15)), "turn left 3 degrees"),
+    ],
+)
+def test_what_remains_of_the_command_under_way_is_not_asked_for_again(towers, fp32, said, remaining, left):
+    policy = planner(towers, fp32).policy(SPEC)
+    policy.decide = lambda *_: (said, 1.0)
+    assert policy.start("go").step(frames(1)[0], Context(remaining=remaining)).command == left

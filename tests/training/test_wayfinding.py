@@ -6,7 +6,9 @@ from mobile_vla import load_policy
 from mobile_vla.core.command_parser import parse_command
 from mobile_vla.core.errors import InputError
 from mobile_vla.models.checkpoint import read_weights
+from mobile_vla.sim.route_phrasing import EVALUATION
 from mobile_vla.training import optimisation
+from mobile_vla.training.route_reading import BOOKS
 from mobile_vla.training.wayfinding import WayfinderRecipe, train_wayfinder
 from tests import tiny
 
@@ -63,3 +65,9 @@ def test_a_survey_that_is_not_a_grounded_policys_is_refused_before_anything_is_w
     result = cli("train-routes", "--out", "out", "--set", "survey=smolvlm")
     assert result.failed and "no maps that masks taught" in result.err
     assert not (tmp_path / "out").exists()
+
+
+def test_the_reader_learns_from_no_wording_that_evaluation_holds_out():
+    for book in BOOKS:
+        for part, held_out in vars(EVALUATION).items():
+            assert not set(getattr(book, part)) & set(held_out)

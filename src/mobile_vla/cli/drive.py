@@ -7,15 +7,21 @@ import typer
 
 from mobile_vla.cli import robots
 from mobile_vla.cli.options import Device, Kinds, PolicyName, Precision, ReuseChunk, Snap
+from mobile_vla.core.errors import InputError
 
 
 def drive(
     policy: PolicyName,
-    instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION", help='Such as "go to the red box".')],
+    instruction: Annotated[
+        str | None, typer.Argument(metavar="INSTRUCTION", help='Such as "go to the red box". Optional with --suite.')
+    ] = None,
     robot: Annotated[str, typer.Option(help="omni, diff or go2 in the simulator, or ros2.")] = "diff",
     profile: robots.Profile = None,
     out: Annotated[Path, typer.Option(help="The folder to which each run is added.")] = Path("runs/drive"),
     seed: robots.RoomSeed = 0,
+    suite: Annotated[
+        str | None, typer.Option(help="Drive in a world of this suite, such as a house of routes, which --seed picks.")
+    ] = None,
     kinds: Kinds = None,
     dry_run: robots.DryRun = False,
     yes: robots.Yes = False,
@@ -35,6 +41,15 @@ def drive(
     from mobile_vla.core.policy import clean_instruction
     from mobile_vla.loading import load_policy
 
+    if suite and robot == "ros2":
+        raise InputError("--suite picks a simulated world, and ros2 is a real robot. Leave one of them out.")
+    world = None
+    if suite:
+        from mobile_vla.sim.suites import Suite
+
+        world = Suite.named(suite, kinds).world("evaluation", seed, 0)
+    if instruction is None:
+        instruction = world.goal.instruction if world else ""
     instruction, base = clean_instruction(instruction), robots.profile_for(robot, profile)
     limits = robots.limits_of(time_limit, distance_limit, reply_limit)
     driver = Executed(load_policy(policy, device, precision), snap, reuse_chunk)
@@ -47,5 +62,5 @@ def drive(
     else:
         from mobile_vla.cli.drive_simulated import drive_simulated
 
-        ended_well = drive_simulated(driver, instruction, robot, base, limits, out, seed, kinds)
+        ended_well = drive_simulated(driver, instruction, robot, base, limits, out, seed, kinds, world)
     raise typer.Exit(0 if ended_well else 1)

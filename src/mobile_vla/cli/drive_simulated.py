@@ -14,8 +14,9 @@ from mobile_vla.evaluation.live_view import LiveView, has_screen
 from mobile_vla.evaluation.replay import replay_frame
 from mobile_vla.locomotion.bases import base_named
 from mobile_vla.sim.judge import judge
-from mobile_vla.sim.staging import stage
+from mobile_vla.sim.staging import asked_in, stage
 from mobile_vla.sim.suites import Suite
+from mobile_vla.sim.world import World
 
 
 def drive_simulated(
@@ -27,12 +28,16 @@ def drive_simulated(
     out: Path,
     seed: int,
     kinds: str | None,
+    given: World | None,
 ) -> bool:
     """Whether it ran without a fault. Missing the target is a result, and no fault."""
-    staged = stage(instruction, seed, kinds)
-    world = staged or Suite.named("objects", kinds).world("evaluation", seed, 0)
+    staged = asked_in(given, instruction) if given else stage(instruction, seed, kinds)
+    world = staged or given or Suite.named("objects", kinds).world("evaluation", seed, 0)
     base, view, frames = base_named(robot)(world), LiveView() if has_screen() else None, []
     typer.echo(world.room.describe())
+    if given:
+        typer.echo("\n  ".join(["It can be told:", *(goal.instruction for goal in given.goals)]))
+        typer.echo(f"It is told: {instruction}")
 
     def show(step: Step) -> None:
         frames.append(replay_frame(world, instruction, step.observation.rgb, step.decision, base.path))
@@ -46,9 +51,7 @@ def drive_simulated(
     if staged:
         typer.echo(judge(base, end.ending == "arrived", end.ending == "gave up"))
     else:
-        typer.echo(
-            "The sentence does not name exactly one kind or colour that the simulator has, so there is no verdict."
-        )
+        typer.echo("The simulator cannot tell which one thing the sentence means, so there is no verdict.")
     if log:
         log.with_suffix(".gif").write_bytes(animation(frames, "GIF"))
         typer.echo(f"The run is in {log}, and its replay in {log.with_suffix('.gif')}.")

@@ -2,7 +2,7 @@
 
 import io
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, TypeVar
 
 import httpx
@@ -69,8 +69,10 @@ class RemoteSession:
         # Squashed here and sent without loss, so the policy gets the very pixels that it would get locally.
         png = io.BytesIO()
         PIL.Image.fromarray(squash(rgb, self._policy.spec.image_size)).save(png, "PNG", compress_level=1)
+        context = context or Context()
+        context = replace(context, aspect=context.aspect_of(rgb))
         headers = {
             "Content-Type": "image/png",
-            CONTEXT_HEADER: WireContext(**asdict(context or Context())).model_dump_json(),
+            CONTEXT_HEADER: WireContext(**asdict(context)).model_dump_json(),
         }
         return self._policy.ask(WireDecision, "POST", self._path, content=png.getvalue(), headers=headers).unpacked()

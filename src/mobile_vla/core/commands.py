@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mobile_vla.core.actions import ContinuousSpace
-from mobile_vla.core.motion import STOP, Twist
+from mobile_vla.core.motion import STOP, Pose, Twist
 
 SPEED = 0.5
 YAW_RATE = math.pi / 6
 COMMAND_SPACE = ContinuousSpace(limits=(SPEED, 0.0, YAW_RATE))
-_STOPPING_S = 0.5
+_STOPPING_S, _LEAST_S = 0.5, 0.1
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,16 @@ class Command:
     def as_navila(self) -> str:
         words = str(self).replace("forward", "move forward").replace("degrees", "degree")
         return f"The next action is {words}."
+
+    def less(self, remaining: Pose) -> "Command":
+        """Decided on an early frame, it is partly done by what `remaining` of the command under way. Some is left."""
+        if self.kind == "stop":
+            return self
+        done, least = (
+            (remaining.x, SPEED * _LEAST_S) if self.kind == "forward" else (remaining.yaw, YAW_RATE * _LEAST_S)
+        )
+        sign = math.copysign(1, self.amount)
+        return Command(self.kind, sign * max(sign * (self.amount - done), least))
 
     @property
     def twist(self) -> Twist:

@@ -15,12 +15,21 @@ class InputError(MobileVLAError, ValueError):
     """An argument, option or setting that cannot be used."""
 
 
+class UnreadableInstruction(InputError):
+    """A sentence that this policy does not understand, and so will not drive on."""
+
+
 class DataError(MobileVLAError):
     """A recording that cannot be read or used."""
 
 
 class CheckpointError(MobileVLAError):
     """A saved policy that cannot be loaded."""
+
+
+class DamagedWeights(CheckpointError):
+    def __init__(self, message: str = "The policy's output is NaN. Its weights are damaged: train it again.") -> None:
+        super().__init__(message)
 
 
 class TrainingError(MobileVLAError):

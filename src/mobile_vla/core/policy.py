@@ -26,6 +26,8 @@ class PolicySpec(Settings):
     action_space: ActionSpace = Field(discriminator="kind")
     image_size: tuple[PositiveInt, PositiveInt]
     """(height, width) to which frames are squashed."""
+    commands: bool = False
+    """Whether it speaks in commands. Each then lasts as long as it takes, and the period is only a typical one."""
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -42,6 +44,11 @@ class Context:
     under_way: Twist | None = None
     remaining: Pose | None = None
     """Where the command under way will end, seen from the robot."""
+    aspect: float | None = None
+    """The camera's width over its height, if the frame has been squashed since."""
+
+    def aspect_of(self, rgb: Image) -> float:
+        return self.aspect or rgb.shape[1] / rgb.shape[0]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from typing import Literal
 from mobile_vla.core.episode import Traits
 
 Direction = Literal["left", "right", "ahead", "behind"]
+BESIDE_M = 1.6
+"""A landmark stands within this of its doorway."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PositiveFloat
 
 from mobile_vla.core.motion import Pose, Twist
 from mobile_vla.core.policy import Context, Decision
@@ -26,6 +26,7 @@ class WireContext(BaseModel, allow_inf_nan=False):
     odometry: _Triple | None = None
     under_way: _Triple | None = None
     remaining: _Triple | None = None
+    aspect: PositiveFloat | None = None
 
     def unpacked(self) -> Context:
         return Context(
@@ -33,6 +34,7 @@ class WireContext(BaseModel, allow_inf_nan=False):
             self.odometry and Pose(*self.odometry),
             self.under_way and Twist(*self.under_way),
             self.remaining and Pose(*self.remaining),
+            self.aspect,
         )
 
 

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 
+import numpy as np
+
 from mobile_vla.core.commands import Command
-from mobile_vla.core.episode import Episode, Lesson
+from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError
 from mobile_vla.core.motion import Pose, Twist, wrap_angle
 
@@ -24,26 +26,33 @@ COMMANDS = (
     Command("stop"),
 )
 """All that a label can be."""
+_LONGEST = Command("forward", STEP_M * _MOST_MERGED)
 
 
-def next_commands(episode: Episode, lesson: Lesson) -> list[Command | None]:
-    """What to say at each frame, or None where there is nothing to imitate.
+def next_commands(episode: Episode, number: int = 0) -> list[Command | None]:
+    """What to say at each frame under one of its lessons, or None where there is nothing to imitate.
 
-    A demonstration gives the first command along the rest of its path. A label from an expert or a teacher was not
-    always driven, and so has no path: it gives the command that does as much as its twist soon would.
+    A demonstration gives the first command along the rest of its path. An expert's or a teacher's label was not
+    always driven, so it gives the command that is most like its twist, and a path only says how far straight on.
     """
-    path, horizon = path_driven(episode), math.ceil(_HORIZON_S / episode.period_s)
+    lesson, horizon = episode.teaching()[number], math.ceil(_HORIZON_S / episode.period_s)
+    path, demonstrated = path_driven(episode), np.array_equal(lesson.actions, episode.actions)
 
-    def command_at(frame: int) -> Command | None:
-        if lesson.arrived[frame]:
-            return Command("stop")
-        if episode.lessons:
-            return _command_like(Twist(*lesson.actions[frame].tolist()))
+    def along_path(frame: int) -> Command | None:
         imitated = lesson.valid[frame : frame + horizon]
         end = frame + (len(imitated) if imitated.all() else int(imitated.argmin()))
         for _, command in merged(steps_along(path[frame : end + 1])):
             return command
         return Command("stop") if lesson.arrived[end - 1] else None
+
+    def command_at(frame: int) -> Command | None:
+        if lesson.arrived[frame]:
+            return Command("stop")
+        driven = along_path(frame) if demonstrated else None
+        if not episode.lessons:
+            return driven
+        like = _command_like(Twist(*lesson.actions[frame].tolist()))
+        return driven if like and like.kind == "forward" and driven == _LONGEST else like
 
     return [command_at(frame) if valid else None for frame, valid in enumerate(lesson.valid)]
 
@@ -78,10 +87,10 @@ def path_driven(episode: Episode) -> list[Pose]:
     if episode.units != "si":
         raise DataError(f"{episode.name} is in joystick units, and commands need metres. If they are, give --units si.")
     if abs(episode.actions[:, 1].cumsum()).max() * episode.period_s > _MOST_SIDEWAYS_M:
-        raise DataError(f"{episode.name} moves sideways, and no command says that. Choose another format.")
+        raise DataError(f"{episode.name} moves sideways, and no command says that. Leave it out.")
     moves = (Twist(*action) for action in episode.actions.tolist())
     if episode.actions[:, 0].clip(max=0).sum() * episode.period_s < -STEP_M:
-        raise DataError(f"{episode.name} reverses, and no command says that. Choose another format.")
+        raise DataError(f"{episode.name} reverses, and no command says that. Leave it out.")
     return list(accumulate(moves, lambda pose, move: pose.advanced(move, episode.period_s), initial=Pose()))
 
 

@@ -107,7 +107,8 @@ def _trace(policy: Policy, episode: Episode, start: int, stop: int) -> Trace | N
             f"{episode.name} is in {episode.units} units and the policy in {policy.spec.units} units, "
             "so their actions cannot be compared. Evaluate on recordings like those that it trained on."
         )
-    check_same_rate(episode.name, episode.period_s, policy.spec.control_period_s)
+    if not policy.spec.commands:
+        check_same_rate(episode.name, episode.period_s, policy.spec.control_period_s)
     lesson = episode.teaching()[0]
     steps = start + np.flatnonzero(lesson.valid[start:stop])
     if not len(steps):

@@ -8,9 +8,9 @@ import numpy as np
 from mobile_vla.control.loop import ControlLoop, Step
 from mobile_vla.control.profiles import RobotProfile
 from mobile_vla.control.safety import Limits
-from mobile_vla.core.errors import InputError
+from mobile_vla.core.errors import InputError, UnreadableInstruction
 from mobile_vla.core.images import Image
-from mobile_vla.core.motion import Pose
+from mobile_vla.core.motion import STOP, Pose
 from mobile_vla.core.policy import Context, Decision, Policy, PolicySpec, Session
 from mobile_vla.locomotion.bases import base_named
 from mobile_vla.sim.base import SimulatedBase
@@ -72,9 +72,13 @@ def roll_out(
         instruction = world.goal.last_clause
     if condition == "blank_image":
         driver = _Blindfolded(driver)
+    try:
+        session = driver.start(instruction)
+    except UnreadableInstruction:
+        refusal = Decision(STOP, driver.spec.control_period_s, gave_up=True)
+        return Rollout(trial.base.world, judge(trial.base, False, gave_up=True), (trial.base.pose,) * 2, (refusal,))
     if profile:
         return _through_control_loop(driver, instruction, trial.base, profile, time_limit_s)
-    session = driver.start(instruction)
     # No picture is drawn for those who would not look at it.
     unseeing, stand_in = isinstance(driver, Expert | _Blindfolded), np.zeros((*world.camera.image_size, 3), np.uint8)
     poses, decisions = [trial.base.pose], []

@@ -118,6 +118,8 @@ class ModelConfig(Settings):
             return self
         if self.encoder.kind != "vlm" or self.window < 2:
             raise ValueError("A planner needs a VLM as its encoder, and a window of at least 2.")
+        if self.encoder.instruction_override:
+            raise ValueError("A planner takes no instruction_override.")
         if re.findall(r"\{(instruction|history|current)\}", self.encoder.prompt) != [
             "instruction",
             "history",

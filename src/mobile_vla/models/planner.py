@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from mobile_vla.core.command_parser import decide
 from mobile_vla.core.commands import Command
-from mobile_vla.core.errors import CheckpointError
+from mobile_vla.core.errors import DamagedWeights
 from mobile_vla.core.images import Image, squash
 from mobile_vla.core.policy import Context, Decision, PolicySpec, clean_instruction, means_stop
 from mobile_vla.data.labelling import COMMANDS
@@ -80,11 +80,14 @@ class Planner(Imitator):
         for states, opening, said, answer in zip(hidden, openings, spelled, answers, strict=True):
             states = states[len(opening) + len(self._middle) - 1 :][: len(said)]
             if isinstance(answer, str):
-                losses.append(functional.cross_entropy((states @ vocabulary.T).float(), ids.new_tensor(said)))
+                losses.append(
+                    functional.cross_entropy((states.to(vocabulary.dtype) @ vocabulary.T).float(), ids.new_tensor(said))
+                )
             else:
                 forks = [(at, choices) for at in range(len(said)) if len(choices := self._choices(said[:at])) > 1]
                 odds = [
-                    (vocabulary[each] @ states[at]).float().log_softmax(0)[each.index(said[at])] for at, each in forks
+                    (vocabulary[each].float() @ states[at].float()).log_softmax(0)[each.index(said[at])]
+                    for at, each in forks
                 ]
                 losses.append(-torch.stack(odds).sum())
         return torch.stack(losses).mean()
@@ -98,9 +101,9 @@ class Planner(Imitator):
             best = 0
             if len(choices) > 1:
                 state = eyes.decode(eyes.embed(eyes.padded([unread]), tokens), cache).last_hidden_state[0, -1]
-                odds = (eyes.backbone.vocabulary.weight[choices] @ state).float().softmax(dim=0)
+                odds = (eyes.backbone.vocabulary.weight[choices].float() @ state.float()).softmax(dim=0)
                 if not odds.isfinite().all():
-                    raise CheckpointError("The policy's output is NaN. Its weights are damaged: train it again.")
+                    raise DamagedWeights
                 best, probability, unread = int(odds.argmax()), probability * float(odds.max()), []
             said += (choices[best],)
             unread.append(choices[best])
@@ -164,4 +167,6 @@ class PlannerSession:
         if len(self._history) > _MOST_REMEMBERED:
             self._history, self._stride = self._history[::2], 2 * self._stride
         self._steps += 1
+        if context and context.remaining:
+            command = command.less(context.remaining)
         return decide("stop") if self._stopped else replace(decide(command.as_navila()), confidence=probability)

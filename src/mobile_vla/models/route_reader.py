@@ -20,7 +20,7 @@ from mobile_vla.models.config import WayfinderConfig
 from mobile_vla.models.hub import fetch
 
 _EXIT, _BLANK = "exit", ""
-_WIDTH, _MOST_TOKENS = 96, 256
+_WIDTH, _MOST_TOKENS, _PADDING = 96, 256, 6
 
 
 class RouteReader(nn.Module):
@@ -41,9 +41,11 @@ class RouteReader(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         """(sentences, tokens), padded with -1, to log probabilities of the symbols."""
+        # Every sentence gets some padding, so that one on its own is read as it was in a batch.
+        ids = functional.pad(ids, (0, _PADDING), value=-1)
         words = functional.layer_norm(self.words(ids.clamp(min=0)).float(), (self.words.embedding_dim,))
         words = self.narrow(words) * (ids >= 0)[..., None]
-        return self.out(torch.cat([self.lstm(words)[0], words], dim=2)).log_softmax(dim=2)
+        return self.out(torch.cat([self.lstm(words)[0], words], dim=2))[:, :-_PADDING].log_softmax(dim=2)
 
     def loss(self, ids: Tensor, routes: Sequence[Route]) -> Tensor:
         spelled = [[self._symbols.index(symbol) for symbol in _spelled(route)] for route in routes]

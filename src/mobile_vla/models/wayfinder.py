@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from mobile_vla.core.command_parser import decide
 from mobile_vla.core.commands import Command
-from mobile_vla.core.errors import CheckpointError, InputError
+from mobile_vla.core.errors import DamagedWeights, UnreadableInstruction
 from mobile_vla.core.images import Image, squash
 from mobile_vla.core.motion import STOP, Pose
 from mobile_vla.core.policy import Context, Decision, PolicySpec, clean_instruction, means_stop
@@ -66,7 +66,7 @@ class WayfinderPolicy(TorchPolicy):
         if route := self.network.reader.read(instruction):
             return route
         config = self.network.config
-        raise InputError(
+        raise UnreadableInstruction(
             f"This policy finds no goal in {instruction!r}. End with a thing to go to, by its colour "
             f"({', '.join(config.colours)}) or kind ({', '.join(config.kinds)})."
         )
@@ -75,7 +75,7 @@ class WayfinderPolicy(TorchPolicy):
     def follow(self, seen: Tensor, aspect: float) -> Sighting:
         scouted, config = self.network(seen, seen.new_tensor([aspect])), self.network.config
         if not all(each.isfinite().all() for each in vars(scouted).values()):
-            raise CheckpointError("The policy's output is NaN. Its weights are damaged: train it again.")
+            raise DamagedWeights
         traits = torch.cat([scouted.colours.softmax(dim=2), scouted.kinds.softmax(dim=2)], dim=2)
         return Sighting(
             obstacles=np.exp(_complex(scouted.obstacles)),
@@ -99,10 +99,11 @@ class WayfinderSession:
 
     def step(self, rgb: Image, context: Context | None = None) -> Decision:
         policy = self._policy
-        sighting = policy.follow(policy.see(squash(rgb, policy.spec.image_size)), rgb.shape[1] / rgb.shape[0])
+        seen, context = policy.see(squash(rgb, policy.spec.image_size)), context or Context()
+        sighting = policy.follow(seen, context.aspect_of(rgb))
         if self._navigator is None:
             return decide("stop")
-        command = policy.decide(self._navigator, sighting, *self._reckoning.locate(context or Context()))
+        command = policy.decide(self._navigator, sighting, *self._reckoning.locate(context))
         if command is None:
             return Decision(STOP, policy.spec.control_period_s, gave_up=True)
         self._reckoning.expect(command)

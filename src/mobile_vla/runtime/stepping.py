@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mobile_vla.core.actions import ActionSpace, ContinuousSpace
-from mobile_vla.core.errors import CheckpointError
+from mobile_vla.core.errors import DamagedWeights
 from mobile_vla.core.images import Image, squash
 from mobile_vla.core.motion import STOP, Twist
 from mobile_vla.core.policy import Context, Decision, PolicySpec, Session, clean_instruction, means_stop
@@ -93,7 +93,7 @@ class StagedSession:
         features = [*self._features, feature][-stages.window :]
         verdict = stages.decide(np.stack(features)[history(np.array(len(features) - 1), stages.window)])
         if not (np.isfinite(verdict.chunk).all() and np.isfinite(verdict.arrival)):
-            raise CheckpointError("The policy's output is NaN. Its weights are damaged: train it again.")
+            raise DamagedWeights
         self._features = features
         twists, done = twists_of(verdict.chunk, spec.action_space), self._stopped or verdict.arrival > 0.5
         label = confidence = None

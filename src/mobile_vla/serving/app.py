@@ -36,7 +36,7 @@ def create_app(
     policy: Policy, name: str, key: str | None = None, capacity: int = 8, station: Station | None = None
 ) -> FastAPI:
     """Warms the policy up first, so a server that answers at all is ready. With a `station` it has the console."""
-    policy.start("warm up").step(np.zeros((*policy.spec.image_size, 3), np.uint8))
+    policy.start("stop").step(np.zeros((*policy.spec.image_size, 3), np.uint8))
     # The page at /docs runs a script from the internet, which must not share an origin with a robot's controls.
     app = FastAPI(title="mobile-vla", docs_url=None if station else "/docs", redoc_url=None)
     app.add_middleware(Gate, key=key)

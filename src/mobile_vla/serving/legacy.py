@@ -73,6 +73,8 @@ def legacy_routes(policy: Policy, name: str, device: str, workers: Workers) -> A
     )
 
     def decide(question: Question, history: _History) -> tuple[_History, Decision]:
+        if policy.spec.commands:
+            raise InputError("This policy speaks in commands, which /predict cannot carry. Use /v1/sessions.")
         rgb, instruction = _picture(question.image), clean_instruction(question.instruction)
         session = history.session
         if session is None or history.instruction != instruction:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from mobile_vla.core.episode import Traits
 from mobile_vla.core.motion import Pose, wrap_angle
-from mobile_vla.core.routes import Direction
+from mobile_vla.core.routes import BESIDE_M, Direction
 from mobile_vla.sim.houses import Doorway, House, draw_house
 from mobile_vla.sim.layouts import Layout
 from mobile_vla.sim.paths import DistanceField
@@ -19,7 +19,7 @@ ROUTE_M = (5.0, 15.0)
 _MOST_DOORWAYS = 3
 _AHEAD_RAD, _BEHIND_RAD, _APART_RAD = math.radians(30), math.radians(150), math.radians(35)
 _FARTHEST_AHEAD_RAD = math.radians(45)
-_BESIDE_M, _NEARER_BY_M = 1.6, 1.0
+_NEARER_BY_M = 1.0
 _START_CLEARANCE_M = 0.6
 
 
@@ -90,6 +90,6 @@ def _landmark(house: House, area: int, doorway: Doorway) -> Traits | None:
     others = [each for each in house.doorways_of(area) if each is not doorway]
     for thing in sorted(house.things_in(area)[1:], key=lambda each: away(each, doorway)):
         own = away(thing, doorway)
-        if own < _BESIDE_M and all(away(thing, each) > own + _NEARER_BY_M for each in others):
+        if own < BESIDE_M and all(away(thing, each) > own + _NEARER_BY_M for each in others):
             return thing.traits
     return None

@@ -38,6 +38,12 @@ def goal_in(world: World, instruction: str) -> Goal | None:
     return Goal(fitting[0], instruction, named, side) if len(fitting) == 1 and named != Traits() else None
 
 
+def asked_in(world: World, instruction: str) -> World | None:
+    """The world with the instruction as its goal, if that is one of its own or names exactly one thing."""
+    goal = next((each for each in world.goals if each.instruction == instruction), goal_in(world, instruction))
+    return goal and replace(world, goals=(goal,))
+
+
 def stage(instruction: str, seed: int = 0, kinds: str | None = None) -> World | None:
     """An unseen world whose goal is the instruction, or None if that does not name one thing that we know.
 

@@ -50,7 +50,8 @@ class Room:
     """The inner ones, of a house."""
 
     def describe(self) -> str:
-        return "The room holds: " + ", ".join(f"{thing.colour} {thing.kind}" for thing in self.things) + "."
+        things = ", ".join(f"{thing.colour} {thing.kind}" for thing in self.things)
+        return f"The {'house' if self.walls else 'room'} holds: {things}."
 
     def clearance(self, x: ArrayLike, y: ArrayLike, ignoring: Thing | None = None) -> NDArray[np.float64]:
         """From points to the nearest wall, thing or barrier."""

@@ -30,6 +30,10 @@ class Record:
     commands: tuple[list[Command | None], ...]
     """For a planner: those of each lesson."""
 
+    @property
+    def teaches_maps(self) -> bool:
+        return self.things is not None and any(lesson.target for lesson in self.lessons)
+
 
 @dataclass(frozen=True)
 class Stretch:
@@ -111,5 +115,5 @@ def _record(episode: Episode, entry: Entry, config: TrainConfig) -> Record:
     except InputError as error:
         raise DataError(f"{episode.name}: {error} --instruction gives one to every episode.") from error
     things = episode.masks.things if episode.masks else None
-    commands = tuple(next_commands(episode, each) for each in lessons) if config.model.planner else ()
+    commands = tuple(next_commands(episode, n) for n in range(len(lessons))) if config.model.planner else ()
     return Record(entry, episode.units, lessons, things, episode.origin, commands)

@@ -31,6 +31,8 @@ class Material:
         self._network, self._config, self._questions = network, config, questions
         self._masks = ArrayStore(folder / "masks", torch.uint8, MASK_SIZE)
         self._sentences = Sentences(network.encoder)
+        for question in questions:
+            network.encoder.wording.ids(question.text)  # One that is too long is refused now, and not in mid-run.
 
     def encode(self, phase: Phase) -> None:
         """Fills the cache with whatever the phase needs and it lacks."""
@@ -46,6 +48,8 @@ class Material:
         """For training and for validation."""
         training = [stretch for corpus in self.corpora for stretch in corpus.training]
         validation = [stretch for corpus in self.corpora for stretch in corpus.validation]
+        if phase.on_masks and not any(each.record.teaches_maps for each in validation):
+            validation = training  # This phase chooses no checkpoint, so its figure only shows how far it has got.
         self._sentences.add(_lessons(training))
         self._sentences.add(_lessons(validation), only_new_meanings=True)
         if self._network.config.planner and not phase.on_masks:

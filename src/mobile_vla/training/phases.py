@@ -33,8 +33,7 @@ class Phase:
 
 def learns_maps_first(config: TrainConfig, corpus: Corpus) -> bool:
     masked = _enough(config, (record.things is not None for record in corpus.records))
-    named = any(lesson.target for record in corpus.records for lesson in record.lessons)
-    return config.grounding is not None and masked and named
+    return config.grounding is not None and masked and any(each.record.teaches_maps for each in corpus.training)
 
 
 def _enough(config: TrainConfig, having: Iterable[object]) -> bool:

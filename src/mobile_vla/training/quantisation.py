@@ -38,10 +38,17 @@ def quantise(source: Path, out: Path, operators: Sequence[str], examples: Sequen
                 **_WEIGHTS,
             )
         else:
-            sizes = {weight.name: math.prod(weight.dims) for weight in graph.initializer}
-            small = [node.name for node in graph.node if all(sizes.get(x, 0) < _FEWEST_WEIGHTS for x in node.input)]
+            large = {
+                weight.name: weight.dims for weight in graph.initializer if math.prod(weight.dims) >= _FEWEST_WEIGHTS
+            }
+            # ONNX Runtime cannot multiply by a quantised stack of matrices.
+            left = [
+                node.name
+                for node in graph.node
+                if not any(x in large and (node.op_type != "MatMul" or len(large[x]) == 2) for x in node.input)
+            ]
             quantization.quantize_dynamic(
-                source, out, list(operators), nodes_to_exclude=small, use_external_data_format=True, **_WEIGHTS
+                source, out, list(operators), nodes_to_exclude=left, use_external_data_format=True, **_WEIGHTS
             )
     finally:
         logging.disable(logging.NOTSET)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mobile_vla.core.episode import Episode, Lesson
+from mobile_vla.core.errors import InputError
 from mobile_vla.core.images import Image, squash
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.policy import Decision, Policy, PolicySpec
@@ -15,12 +16,27 @@ from mobile_vla.data.episode_file import write_episode
 from mobile_vla.data.reading import Recordings
 from mobile_vla.data.splits import DIGEST_NOTE, frames_digest
 from mobile_vla.data.uniformity import check_same_rate, check_same_units
+from mobile_vla.loading import load_policy
+from mobile_vla.models.config import ModelConfig
+from mobile_vla.models.wayfinder import WayfinderPolicy
 from mobile_vla.runtime.stepping import StagedPolicy
+
+
+def load_teacher(name: str, student: ModelConfig, device: str) -> Policy:
+    teacher = load_policy(name, device)
+    if isinstance(teacher, WayfinderPolicy):
+        raise InputError(
+            f"{name} decides by its own earlier moves, so it cannot label another's. Give another teacher."
+        )
+    if teacher.spec.commands and student.planner:
+        raise InputError(f"{name} cannot teach a planner: labels keep only a command's twist. Use `mobile-vla train`.")
+    return teacher
 
 
 def check_teachable(episode: Episode, teacher: PolicySpec) -> None:
     check_same_units({"the teacher": teacher.units, episode.name: episode.units})
-    check_same_rate(episode.name, episode.period_s, teacher.control_period_s)
+    if not teacher.commands:
+        check_same_rate(episode.name, episode.period_s, teacher.control_period_s)
 
 
 def relabelled(episode: Episode, teacher: Policy) -> Episode:

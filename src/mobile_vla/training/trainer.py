@@ -13,7 +13,6 @@ from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.questions import read_questions
 from mobile_vla.data.reading import Recordings
 from mobile_vla.evaluation.sensitivity import PROBED_EPISODES, Probe, measure_sensitivity
-from mobile_vla.loading import load_policy
 from mobile_vla.models.checkpoint import build_imitator, find_checkpoint, load_weights
 from mobile_vla.models.compute import Compute, advice_on_memory
 from mobile_vla.training.batches import Samples
@@ -25,7 +24,7 @@ from mobile_vla.training.material import Material
 from mobile_vla.training.objective import Objective
 from mobile_vla.training.phases import Phase, plan_phases
 from mobile_vla.training.starting_point import inherit, starting_model, starting_space
-from mobile_vla.training.teaching import check_teachable, taught_by
+from mobile_vla.training.teaching import check_teachable, load_teacher, taught_by
 
 
 def train(
@@ -50,7 +49,7 @@ class _Trainer:
         self._config, self._fitting, self._folder, compute = config, fitting, fitting.folder, fitting.compute
         questions = [each for path in config.questions for each in read_questions(path, config.model.window)]
         reading = getattr(source, "options", ReadOptions())
-        self._teacher = load_policy(config.teacher, compute.device.type) if config.teacher else None
+        self._teacher = load_teacher(config.teacher, config.model, compute.device.type) if config.teacher else None
         if self._teacher:
             check_teachable(next(iter(source)), self._teacher.spec)
             with fitting.first_process_first():
@@ -67,7 +66,11 @@ class _Trainer:
         self._phases = plan_phases(config, recorded, network)
         size = (network.encoder.image_size,) * 2
         self._spec = PolicySpec(
-            units=recorded.units, control_period_s=recorded.period_s, action_space=space, image_size=size
+            units=recorded.units,
+            control_period_s=recorded.period_s,
+            action_space=space,
+            image_size=size,
+            commands=bool(model.planner),
         )
         with fitting.first_process_first():
             self._folder.claim(config, reading, recorded.split)

@@ -32,8 +32,8 @@ class WayfinderRecipe(Recipe):
     survey: str = "default"
     """A grounded policy, whose towers and survey are taken as they are."""
     houses: int = Field(default=5000, ge=2)
-    reading: Schedule = Schedule(epochs=10, min_steps=1, max_steps=10**6, batch_size=48, learning_rate=4e-3)
-    scouting: Schedule = Schedule(epochs=10, min_steps=1, max_steps=10**6, batch_size=32, learning_rate=3e-3)
+    reading: Schedule = Schedule(epochs=8, min_steps=1, max_steps=10**6, batch_size=48, learning_rate=4e-3)
+    scouting: Schedule = Schedule(epochs=4, min_steps=1, max_steps=10**6, batch_size=32, learning_rate=3e-3)
 
 
 def train_wayfinder(
@@ -57,7 +57,9 @@ def train_wayfinder(
         return ScoutLoss(network), ViewSamples(views, houses[held_out:]), ViewSamples(views, houses[:held_out])
 
     size = (network.config.grounded.image.size,) * 2
-    spec = PolicySpec(units="si", control_period_s=LONGEST_M / SPEED, action_space=COMMAND_SPACE, image_size=size)
+    spec = PolicySpec(
+        units="si", control_period_s=LONGEST_M / SPEED, action_space=COMMAND_SPACE, image_size=size, commands=True
+    )
     phases = [
         Phase("reading", recipe.reading, frozenset(["language"]), learns="reading"),
         Phase("scouting", recipe.scouting, frozenset(["control"])),

@@ -9,9 +9,9 @@ from mobile_vla.core.motion import Pose
 from mobile_vla.runtime.wayfinding.sighting import Places, Shares, place_of, seen_from
 
 _RANGE_ERROR, _BEARING_ERROR, _LEAST_ERROR_M = 0.25, 0.06, 0.05
-_KEPT = 0.7
+_KEPT = 0.55
 """Of what earlier frames said. Their errors are alike, so they must not outweigh a nearer look."""
-_FAINTEST = 0.25
+_FAINTEST, _SAME_M = 0.25, 1.0
 _MISSED = 0.4
 _BLIND_M, _MOST_OBSTACLES = 0.7, 400
 
@@ -31,7 +31,7 @@ class Mark:
         log_ratio, nearer = cmath.log(ours / theirs), min(abs(ours), abs(theirs))
         beside = abs(log_ratio.imag) * nearer < 0.55 + 0.12 * nearer
         alike = (self.through * through.conjugate()).real >= 0.3 * abs(self.through * through)
-        return abs(self.place - place) < 0.6 or (beside and alike and abs(log_ratio.real) < 0.6)
+        return alike and (abs(self.place - place) < _SAME_M or (beside and abs(log_ratio.real) < 0.6))
 
     def sighted(self, place: complex, through: complex, probability: float, eye: Pose) -> None:
         """A Kalman update. A picture gives the bearing far better than the distance."""
@@ -48,7 +48,7 @@ class Mark:
 
 def update_marks(marks: list[Mark], shares: Shares, places: Places, throughs: Places, eye: Pose, view: float) -> None:
     """Each run of likely columns is one sighting. `view` is half the field of view."""
-    likely = np.flatnonzero(shares > min(_FAINTEST, max(shares.max() / 2, 0.02)))
+    likely = np.flatnonzero(shares > min(_FAINTEST, max(shares.max() / 2, _FAINTEST / 3)))
     apart = (np.diff(likely) > 1) | (abs(np.diff(places[likely])) > 0.7)
     unseen = set(marks)
     for run in filter(len, np.split(likely, np.flatnonzero(apart) + 1)):

@@ -14,7 +14,7 @@ _COMFORT_M, _CROWDING_COST = 0.55, 25.0
 _TURNING_COST = 0.25
 """In metres for a radian."""
 _LONG_LEG_DISCOUNT = 0.95
-_SHORTEST_M, _CONSIDERED_M = 0.2, 3.0
+_SHORTEST_M, _CONSIDERED_M = 0.15, 3.0
 
 
 def steer(aim: complex, obstacles: Places, turns_made: int) -> Command:
@@ -33,7 +33,8 @@ def steer(aim: complex, obstacles: Places, turns_made: int) -> Command:
 
 def turn_by(angle: float) -> Command:
     """Or by as much of it as leaves the next frame overlapping this one."""
-    return Command("turn", math.radians(round(math.degrees(min(max(angle, -WIDEST_RAD), WIDEST_RAD)))))
+    degrees = max(round(math.degrees(min(abs(angle), WIDEST_RAD))), 1)
+    return Command("turn", math.copysign(math.radians(degrees), angle))
 
 
 def _crowding(starts: Places, ends: complex | Places, obstacles: Places) -> Shares:
