@@ -12,10 +12,8 @@ import numpy as np
 import pytest
 
 from mobile_vla import load_policy
-from mobile_vla.core.episode import Traits
 from mobile_vla.core.errors import UnreadableInstruction
 from mobile_vla.core.images import encode_jpeg
-from mobile_vla.core.routes import Exit, Route
 from mobile_vla.evaluation.closed_loop import evaluate_suite
 from mobile_vla.evaluation.rollout import roll_out
 from mobile_vla.sim.suites import Suite
@@ -31,21 +29,49 @@ def test_a_shipped_policy_arrives(policy, suite, least):
     assert evaluate_suite(load_policy(policy), Suite.named(suite), episodes=10).summary.success_rate >= least
 
 
-def test_routes_reads_a_persons_route_and_refuses_a_sentence_with_no_goal():
-    policy = load_policy("routes")
-    route = policy.bind("Leave the room, turn left at the plant, and stop by the blue chair.")
-    assert route == Route((Exit(), Exit("left", Traits(kind="plant"))), Traits(colour="blue", kind="chair"))
-    with pytest.raises(UnreadableInstruction, match="no goal"):
-        policy.start("what time is it?")
+@pytest.fixture(scope="module")
+def routes():
+    return load_policy("routes")
 
 
-def test_routes_decides_over_http_as_it_does_here_and_not_through_predict():
-    policy, world = load_policy("routes"), Suite.named("routes").world("evaluation", 0, 0)
-    with served(policy) as url:
+@pytest.mark.parametrize(
+    ("sentence", "reading"),
+    [
+        (
+            "Leave the room, turn left at the plant, and stop by the blue chair.",
+            "the only doorway; doorway left by the plant; to the blue chair",
+        ),
+        ("turn left then turn right then stop at the red cone", "doorway left; doorway right; to the red cone"),
+        ("Go through the doorway in front of you and stop at the yellow cup.", "doorway ahead; to the yellow cup"),
+    ],
+)
+def test_routes_reads_everyday_sentences(routes, sentence, reading):
+    assert str(routes.reading(sentence)) == reading
+
+
+@pytest.mark.parametrize(
+    ("sentence", "cause"),
+    [
+        ("what time is it?", "no goal"),
+        ("Turn left at the plant.", "no goal"),
+        ("go to the red sofa", "does not know"),
+        ("Don't go to the red box.", "misread"),
+        ("Stop! Watch out for the red box!", "misread"),
+        ("Take the second door on the left and stop at the lamp.", "misread"),
+    ],
+)
+def test_routes_refuses_what_it_would_get_wrong(routes, sentence, cause):
+    with pytest.raises(UnreadableInstruction, match=cause):
+        routes.start(sentence)
+
+
+def test_routes_decides_over_http_as_it_does_here_and_not_through_predict(routes):
+    world = Suite.named("routes").world("evaluation", 0, 0)
+    with served(routes) as url:
         there = roll_out(load_policy(url), world, "diff", 12)
         asked = {"image": base64.b64encode(encode_jpeg(np.zeros((8, 8, 3), np.uint8))).decode(), "instruction": "stop"}
         legacy = httpx.post(f"{url}/predict", json=asked, trust_env=False)
-    assert len(there.decisions) > 4 and there.decisions == roll_out(policy, world, "diff", 12).decisions
+    assert len(there.decisions) > 4 and there.decisions == roll_out(routes, world, "diff", 12).decisions
     assert legacy.status_code == 400 and "/v1/sessions" in legacy.text
 
 

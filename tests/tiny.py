@@ -93,6 +93,8 @@ def vlm_config(towers, preset, *overrides):
         "accumulate": 1,
         "corrections": {"rounds": 0},
     }
+    if preset == "navila":
+        del changes["model"]["memory"], changes["model"]["head"]
     if family == "smolvlm":
         changes["model"]["encoder"] |= {"tower_layers": 2, "decoder_layers": 2}
     return TrainConfig.model_validate(overridden(merged(PRESETS[preset].model_dump(), changes), overrides))

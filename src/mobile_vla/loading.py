@@ -58,7 +58,9 @@ def _folder(source: str | Path) -> Path:
     folder = shipped.get(source, Path(source)) if isinstance(source, str) and not own else Path(source)
     if not folder.exists():
         raise CheckpointError(
-            f"{source} is neither a folder nor a shipped policy ({', '.join(shipped)}). "
-            "Give the folder that `mobile-vla train --out` wrote, or a URL that starts with http://."
+            f"{source} is neither a folder nor a shipped policy ({', '.join(sorted(shipped))}). "
+            "Give a folder that `mobile-vla train` wrote, or, to run a policy, an export or an http:// URL."
         )
+    if (folder / "see.onnx").exists() and not (folder / _EXPORT_MANIFEST).exists():
+        raise CheckpointError(f"The export in {folder} lacks its {_EXPORT_MANIFEST}. Copy it again.")
     return folder

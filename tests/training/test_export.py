@@ -77,6 +77,7 @@ def test_kosmos2_exports_in_int8_with_its_adapters_merged(towers, fp32, tmp_path
     monkeypatch.setattr("mobile_vla.training.quantisation._FEWEST_WEIGHTS", 64 * 64)
     agreement = export_policy(run, tmp_path / "out", PROBES, int8=True)
     assert 1e-6 < agreement.mean < 0.02 and b"MatMulInteger" in (tmp_path / "out/follow.onnx").read_bytes()
+    assert len({path.stat().st_mode for path in (tmp_path / "out").iterdir()}) == 1
     assert not any(b"lora" in path.read_bytes() for path in (tmp_path / "out").glob("*.onnx"))
     assert load_policy(tmp_path / "out").start("go on and on, a long way").step(FRAMES[0]).confidence > 0
 
@@ -128,6 +129,21 @@ def test_a_damaged_export_is_refused(folder, tmp_path, name):
     copy = shutil.copytree(folder, tmp_path / "copy")
     (copy / name).write_bytes((folder / name).read_bytes()[:100])
     with pytest.raises(MobileVLAError, match="again"):
+        load_policy(copy)
+
+
+@pytest.mark.parametrize("fault", ["zeroed", "missing", "no manifest", "resized"])
+def test_an_export_that_would_load_and_then_go_wrong_is_refused(folder, tmp_path, fault):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    weights, manifest = copy / "follow.onnx.data", copy / "export.json"
+    if fault == "zeroed":
+        weights.write_bytes(bytes(weights.stat().st_size))
+    elif fault == "resized":
+        values = json.loads(manifest.read_text())
+        manifest.write_text(json.dumps(values | {"spec": values["spec"] | {"image_size": [64, 64]}}))
+    else:
+        (weights if fault == "missing" else manifest).unlink()
+    with pytest.raises(MobileVLAError, match=r"(follow.onnx.data|export.json).*Copy it again"):
         load_policy(copy)
 
 

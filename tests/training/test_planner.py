@@ -134,6 +134,15 @@ def test_without_masks_the_projector_learns_alone_first(towers, fp32):
     assert [set(each.parts) for each in phases] == [{"survey"}, {"survey", "language"}]
 
 
+def test_a_set_that_would_teach_no_move_is_refused_before_anything_is_written(towers, fp32, simulated, tmp_path):
+    still = [tiny.episode(str(seed), seed=seed, actions=np.zeros((6, 3), np.float32)) for seed in range(3)]
+    with pytest.raises(DataError, match="as far as 25 cm"):
+        train(config(towers), still, tmp_path, fp32)
+    with pytest.raises(DataError, match=r"mix\.simulated is zero"):
+        train(config(towers, "mix.simulated=0"), Recordings([simulated]), tmp_path, fp32)
+    assert not any(tmp_path.iterdir())
+
+
 def test_joystick_units_and_a_prompt_without_its_frames_are_refused(towers):
     with pytest.raises(DataError, match="joystick units"):
         Corpus([tiny.episode(units="joystick")], config(towers))

@@ -8,7 +8,7 @@ from mobile_vla.core.errors import InputError
 from mobile_vla.models.checkpoint import read_weights
 from mobile_vla.sim.route_phrasing import EVALUATION
 from mobile_vla.training import optimisation
-from mobile_vla.training.route_reading import BOOKS
+from mobile_vla.training.route_wording import BOOKS
 from mobile_vla.training.wayfinding import WayfinderRecipe, train_wayfinder
 from tests import tiny
 

@@ -52,7 +52,7 @@ def main() -> None:
     except ModuleNotFoundError as error:
         sys.exit(
             f"Error: this needs {error.name}, which a robot-side install lacks. Run it on another machine, "
-            "or give the URL of `mobile-vla serve` as the policy."
+            "or, to run a policy here, give an export or the URL of `mobile-vla serve`."
         )
     except OSError as error:
         sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")

@@ -38,7 +38,7 @@ def drive(
 ) -> None:
     """Drive a robot with a sentence."""
     from mobile_vla.control.execution import Executed
-    from mobile_vla.core.policy import clean_instruction
+    from mobile_vla.core.policy import clean_instruction, means_stop
     from mobile_vla.loading import load_policy
 
     if suite and robot == "ros2":
@@ -52,7 +52,13 @@ def drive(
         instruction = world.goal.instruction if world else ""
     instruction, base = clean_instruction(instruction), robots.profile_for(robot, profile)
     limits = robots.limits_of(time_limit, distance_limit, reply_limit)
-    driver = Executed(load_policy(policy, device, precision), snap, reuse_chunk)
+    loaded = load_policy(policy, device, precision)
+    if hasattr(loaded, "reading") and not means_stop(instruction):
+        route = loaded.reading(instruction)
+        typer.echo(f"It is read as: {route}.")
+        if route.exits and not (world or robot == "ros2"):
+            raise InputError("That leads through doorways, and the simulator's room has none. Add --suite routes.")
+    driver = Executed(loaded, snap, reuse_chunk)
     base.check_suits(driver.spec)
     robots.interrupt_on_termination()
     if robot == "ros2":

@@ -33,4 +33,6 @@ def export(
     require_exportable(checkpoint)
     probes, source = probes_for(checkpoint, reading.open(data) if data else None, frames)
     agreement = export_policy(checkpoint, out, probes, int8)
-    typer.echo(f"Checked against {policy} on {source}: {agreement}.\nGive {out} wherever a policy is asked for.")
+    typer.echo(f"Checked against {policy} on {source}: {agreement}.")
+    size_mb = sum(path.stat().st_size for path in out.iterdir()) / 1e6
+    typer.echo(f"Give {out} ({size_mb:,.0f} MB) wherever a policy is asked for.")

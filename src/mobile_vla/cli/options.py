@@ -27,7 +27,7 @@ ReuseChunk = Annotated[bool, typer.Option("--reuse-chunk", help="Drive each chun
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 RunOut = Annotated[Path, typer.Option(help="A new folder for the run.")]
 Changes = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting, as in model.window=8. Repeatable.")
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting, as in seed=1. Repeatable.")
 ]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")]
 Report = Annotated[Path | None, typer.Option(help="Write a self-contained HTML page to this new file.")]

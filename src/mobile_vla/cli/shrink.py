@@ -8,6 +8,7 @@ import typer
 from mobile_vla.cli.options import Changes, Device, Precision, Reading, Resume, RunOut, reads_recordings
 from mobile_vla.cli.tables import print_suite
 from mobile_vla.cli.train import run_training
+from mobile_vla.core.errors import InputError
 
 if TYPE_CHECKING:
     from mobile_vla.data.reading import Recordings
@@ -20,7 +21,7 @@ Episodes = Annotated[int, typer.Option(min=1, help="For the closed-loop comparis
 @reads_recordings
 def distil(
     reading: Reading,
-    teacher: Annotated[str, typer.Argument(metavar="TEACHER", help="Any policy: a name, a folder or a URL.")],
+    teacher: Annotated[str, typer.Argument(metavar="TEACHER", help="A name, a folder or a URL.")],
     data: Data,
     out: RunOut,
     student: Annotated[str, typer.Option(help="The student's preset, or a file of settings.")] = "student",
@@ -33,7 +34,10 @@ def distil(
     """Teach a small policy to decide as another does."""
     from mobile_vla.training.presets import load_config
 
-    config = load_config(student, changes or ()).model_copy(update={"teacher": teacher})
+    config = load_config(student, changes or ())
+    if config.teacher not in (None, teacher):
+        raise InputError(f"The settings name {config.teacher} as the teacher, and the command {teacher}. Give one.")
+    config = config.model_copy(update={"teacher": teacher})
     _train_and_compare(config, reading.open(data), out, episodes, resume, device, precision)
 
 

@@ -109,15 +109,17 @@ def print_benchmark(result: "Benchmark") -> None:
     def describe(each: "Standing") -> dict[str, str]:
         lines = {"runs on": each.device, "precision": each.precision, "step, ms (median / 99%)": pair(each.step)}
         lines |= {f"- {name}": pair(latency) for name, latency in each.stages.items()}
+        if each.early and each.late:
+            lines["first and last 100 steps, ms"] = f"{each.early.median_ms:.2f}, {each.late.median_ms:.2f}"
         lines |= {
-            "first and last 100 steps, ms": f"{each.early.median_ms:.2f}, {each.late.median_ms:.2f}",
             "new instruction, ms": f"{each.instruction_ms:.0f}",
             "load, s": f"{each.load_s:.1f}",
             "peak memory, MB": f"{each.peak_memory_mb:.0f}",
             f"growth in {each.steps:,} steps, MB": f"{each.memory_growth_mb:.1f}",
             "GFLOP a step": f"{each.step_gflop:.2f}",
-            "share of the matrix rate": f"{each.share_of_matrix_rate:.0%}" if each.share_of_matrix_rate else "",
         }
+        if each.share_of_matrix_rate:
+            lines["share of the matrix rate"] = f"{each.share_of_matrix_rate:.0%}"
         if each.times_stock_frame and each.times_stock_window:
             lines["times as fast as a stock frame"] = f"{each.times_stock_frame:.1f}"
             lines["times as fast as a stock window"] = f"{each.times_stock_window:.0f}"

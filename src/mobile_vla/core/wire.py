@@ -21,7 +21,7 @@ class Opened(BaseModel):
     session_id: str
 
 
-class WireContext(BaseModel, allow_inf_nan=False):
+class WireContext(BaseModel, allow_inf_nan=False, extra="forbid"):
     captured_at_s: float | None = None
     odometry: _Triple | None = None
     under_way: _Triple | None = None

@@ -85,7 +85,9 @@ def dense_path(start: Pose, waypoints: Iterable[tuple[float, float]]) -> list[Po
 def path_driven(episode: Episode) -> list[Pose]:
     """The pose at each frame and after the last, as far as commands can tell it."""
     if episode.units != "si":
-        raise DataError(f"{episode.name} is in joystick units, and commands need metres. If they are, give --units si.")
+        raise DataError(
+            f"{episode.name} is in joystick units, and commands need m/s. If it is in m/s, give --units si."
+        )
     if abs(episode.actions[:, 1].cumsum()).max() * episode.period_s > _MOST_SIDEWAYS_M:
         raise DataError(f"{episode.name} moves sideways, and no command says that. Leave it out.")
     moves = (Twist(*action) for action in episode.actions.tolist())

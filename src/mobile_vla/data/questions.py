@@ -46,7 +46,7 @@ def read_questions(path: Path, most_frames: int) -> list[Question]:
             first = error.errors()[0]
             cause = ": ".join(map(str, [*first["loc"][:1], first["msg"]]))
             raise DataError(f"{path}: entry {number} must have q, a and a list of frames ({cause}).") from error
-        except MobileVLAError as error:
+        except (MobileVLAError, OSError) as error:
             raise DataError(f"{path}: entry {number}: {error}") from error
     return questions
 

@@ -51,10 +51,11 @@ def benchmark(
         raise SetupError(f"Stock Kosmos-2 needs {_STOCK_NEEDS_GB} GB of free memory. Leave it out with --no-baseline.")
     if baseline and not find_spec("torch"):
         raise SetupError("Stock Kosmos-2 needs the full install. Leave it out with --no-baseline.")
+    precisions = ["auto" if is_export(policy) else precision for policy in policies]  # Finds a wrong name at once.
     frames, costs, stock, rates = _frames(), [], None, {}
-    for policy in policies:
+    for policy, own in zip(policies, precisions, strict=True):
         say(f"Timing {policy}.")
-        costs.append(_alone(measure, policy, device, "auto" if is_export(policy) else precision, frames, steps))
+        costs.append(_alone(measure, policy, device, own, frames, steps))
     on_cpu = [cost for cost in costs if cost.device.lower().startswith("cpu")]
     if find_spec("torch"):
         from mobile_vla.evaluation.yardsticks import matrix_rate, time_stock

@@ -1,6 +1,7 @@
 """Replays: what the camera saw, with the policy's map over it, beside the path from above."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,7 +19,7 @@ from mobile_vla.sim.rendering import Renderer
 from mobile_vla.sim.world import World
 
 _HEIGHT = 216
-_CAPTION = 40
+_LINE = 18
 _MOST_FRAMES = 50
 
 
@@ -27,15 +28,19 @@ def replay_frame(
 ) -> PIL.Image.Image:
     view = PIL.Image.fromarray(with_grounding(rgb, decision.grounding))
     view = view.resize((round(view.width * _HEIGHT / view.height), _HEIGHT), PIL.Image.Resampling.BILINEAR)
-    frame = PIL.Image.new("RGB", (view.width + _HEIGHT, _HEIGHT + _CAPTION), "white")
+    width, font = view.width + _HEIGHT, PIL.ImageFont.load_default(14)
+    lines = textwrap.wrap(instruction, math.floor(0.9 * len(instruction) * width / font.getlength(instruction)))
+    frame = PIL.Image.new("RGB", (width, _HEIGHT + _LINE * (len(lines) + 1) + 4), "white")
     frame.paste(view)
     frame.paste(draw_overhead(world.room, path, _HEIGHT), (view.width, 0))
     x, y, yaw = np.round(decision.twist, 2) + 0.0
     doing = "arrived" if decision.done else f"x {x:+.2f} m/s   y {y:+.2f} m/s   yaw {yaw:+.2f} rad/s"
+    if decision.command or decision.gave_up:
+        doing = ": ".join(filter(None, [decision.label, "gave up" if decision.gave_up else decision.command]))
     pen = PIL.ImageDraw.Draw(frame)
-    fitting = math.floor(14 * (frame.width - 12) / PIL.ImageFont.load_default(14).getlength(instruction))
-    pen.text((6, _HEIGHT + 3), instruction, "black", font_size=min(max(fitting, 9), 14))
-    pen.text((6, _HEIGHT + 22), doing, "dimgrey", font_size=12)
+    for number, line in enumerate(lines):
+        pen.text((6, _HEIGHT + 3 + _LINE * number), line, "black", font)
+    pen.text((6, _HEIGHT + 4 + _LINE * len(lines)), doing, "dimgrey", font_size=12)
     return frame
 
 

@@ -47,9 +47,9 @@ class Cost:
     """With the import of its libraries."""
     peak_memory_mb: float
     step_gflop: float
-    early: Latency
-    late: Latency
-    """The first hundred steps after the warm-up, and the last hundred."""
+    early: Latency | None
+    late: Latency | None
+    """The first hundred steps after the warm-up, and the last hundred, unless those would overlap."""
     memory_growth_mb: float
     """From the end of the warm-up to the last step."""
 
@@ -119,7 +119,7 @@ def measure(source: str, device: str, precision: str, jpegs: Sequence[bytes], st
         load_s=load_s,
         peak_memory_mb=peak_mb,
         step_gflop=policy.step_flops() / 1e9,
-        early=Latency.of(whole[:_COMPARED_STEPS]),
-        late=Latency.of(whole[-_COMPARED_STEPS:]),
+        early=Latency.of(whole[:_COMPARED_STEPS]) if steps >= 2 * _COMPARED_STEPS else None,
+        late=Latency.of(whole[-_COMPARED_STEPS:]) if steps >= 2 * _COMPARED_STEPS else None,
         memory_growth_mb=grown / 1e6,
     )

@@ -69,7 +69,7 @@ def read_model(folder: Path) -> ModelConfig:
     """For work that takes a policy which learned from episodes."""
     model = read_manifest(folder).model
     if isinstance(model, WayfinderConfig):
-        raise InputError(f"{folder} is a policy like `routes`, which has no encoder or memory. Give another.")
+        raise InputError(f"{folder.name} follows routes by a navigator, and has no encoder or memory. Give another.")
     return model
 
 

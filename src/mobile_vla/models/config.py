@@ -118,8 +118,13 @@ class ModelConfig(Settings):
             return self
         if self.encoder.kind != "vlm" or self.window < 2:
             raise ValueError("A planner needs a VLM as its encoder, and a window of at least 2.")
-        if self.encoder.instruction_override:
-            raise ValueError("A planner takes no instruction_override.")
+        usual = ModelConfig()
+        if self.encoder.instruction_override or (self.memory, self.head, self.chunk) != (
+            usual.memory,
+            usual.head,
+            usual.chunk,
+        ):
+            raise ValueError("A planner has no memory, head, chunk or instruction_override. Leave those as they are.")
         if re.findall(r"\{(instruction|history|current)\}", self.encoder.prompt) != [
             "instruction",
             "history",

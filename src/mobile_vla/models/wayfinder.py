@@ -1,12 +1,14 @@
 """The `routes` policy: a network that reads, a network that looks, and a programmed navigator between them."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mobile_vla.core.command_parser import decide
 from mobile_vla.core.commands import Command
-from mobile_vla.core.errors import DamagedWeights, UnreadableInstruction
+from mobile_vla.core.errors import DamagedWeights
 from mobile_vla.core.images import Image, squash
 from mobile_vla.core.motion import STOP, Pose
 from mobile_vla.core.policy import Context, Decision, PolicySpec, clean_instruction, means_stop
@@ -58,18 +60,16 @@ class Wayfinder(Trainable):
 class WayfinderPolicy(TorchPolicy):
     network: Wayfinder
 
+    def reading(self, instruction: str) -> Route:
+        """How it understands a sentence."""
+        return self.bind(clean_instruction(instruction))
+
     def start(self, instruction: str) -> "WayfinderSession":
         return WayfinderSession(self, instruction)
 
     @torch.inference_mode()
     def bind(self, instruction: str) -> Route:
-        if route := self.network.reader.read(instruction):
-            return route
-        config = self.network.config
-        raise UnreadableInstruction(
-            f"This policy finds no goal in {instruction!r}. End with a thing to go to, by its colour "
-            f"({', '.join(config.colours)}) or kind ({', '.join(config.kinds)})."
-        )
+        return self.network.reader.read(instruction)
 
     @torch.inference_mode()
     def follow(self, seen: Tensor, aspect: float) -> Sighting:
@@ -105,9 +105,9 @@ class WayfinderSession:
             return decide("stop")
         command = policy.decide(self._navigator, sighting, *self._reckoning.locate(context))
         if command is None:
-            return Decision(STOP, policy.spec.control_period_s, gave_up=True)
+            return Decision(STOP, policy.spec.control_period_s, gave_up=True, label=self._navigator.doing)
         self._reckoning.expect(command)
-        return decide(str(command))
+        return replace(decide(str(command)), label=self._navigator.doing)
 
 
 def _real(values: Tensor) -> Shares:

@@ -1,5 +1,6 @@
 """An exported policy: a folder of ONNX graphs, one for each stage. docs/formats.md describes it."""
 
+import zlib
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,6 +29,16 @@ class ExportManifest(Versioned):
     wording: WordingSpec
     precision: Literal["fp32", "int8"]
     step_flops: int
+    checksums: dict[str, int]
+    """Of each other file. Weights that are damaged, or another export's, would load and then drive wrongly."""
+
+
+def checksum(path: Path) -> int:
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            crc = zlib.crc32(block, crc)
+    return crc
 
 
 class ExportedPolicy(StagedPolicy):
@@ -35,6 +46,9 @@ class ExportedPolicy(StagedPolicy):
         self.manifest = manifest = ExportManifest.read(folder / MANIFEST)
         self.spec, self.window, providers = manifest.spec, manifest.window, _providers(device)
         self.precision = manifest.precision
+        for name, expected in manifest.checksums.items():
+            if not (folder / name).is_file() or checksum(folder / name) != expected:
+                raise CheckpointError(f"{folder / name} is missing, damaged or from another export. Copy it again.")
         try:
             self._wording = Wording(Tokenizer.from_file(str(folder / TOKENIZER)), manifest.wording)
             self._bind = _Graph(folder / "bind.onnx", providers, seldom=True)
@@ -43,6 +57,8 @@ class ExportedPolicy(StagedPolicy):
             )
         except Exception as error:  # Neither library's errors share any other base.
             raise CheckpointError(f"The export in {folder} cannot be loaded ({error}). Copy it again.") from error
+        if tuple(self._see.session.get_inputs()[0].shape[1:3]) != self.spec.image_size:
+            raise CheckpointError(f"The image_size in {folder / MANIFEST} is not that of its graphs. Copy it again.")
         self.device = self._see.session.get_providers()[0]
         """The provider of ONNX Runtime that it runs on."""
         if device.startswith("cuda") and self.device == _CPU:

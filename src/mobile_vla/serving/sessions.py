@@ -57,7 +57,8 @@ def session_routes(policy: Policy, workers: Workers) -> APIRouter:
         try:
             known = WireContext.model_validate_json(context).unpacked()
         except ValidationError as error:
-            raise InputError(f"The header {CONTEXT_HEADER} is not valid: {error.errors()[0]['msg']}.") from error
+            cause = ": ".join(map(str, [*error.errors()[0]["loc"], error.errors()[0]["msg"]]))
+            raise InputError(f"The header {CONTEXT_HEADER} is not valid: {cause}.") from error
         sessions[session_id] = session
         return WireDecision.of(await workers.run(session_id, lambda: session.step(decode_image(picture), known)))
 

@@ -18,7 +18,7 @@ from mobile_vla.data.windows import since_the_start
 from mobile_vla.training.batches import draw_lesson
 from mobile_vla.training.cache import ArrayStore
 from mobile_vla.training.config import Mix
-from mobile_vla.training.corpus import Stretch
+from mobile_vla.training.corpus import Corpus, Stretch
 
 _DESCRIBE = "Describe the route."
 _THIRDS = ("On the left.", "Straight ahead.", "On the right.")
@@ -40,6 +40,24 @@ class Exchange:
     """The planner is shown the frames from `first` until this one."""
     question: str
     answer: Command | str
+
+
+def check_moves(corpus: Corpus, mix: Mix) -> None:
+    """Refuses a set from which a planner would learn no move."""
+
+    def sources(stretches: Sequence[Stretch]) -> set[str]:
+        return {
+            "simulated" if each.record.origin else "recorded"
+            for each in stretches
+            if any(command and command.kind != "stop" for command in each.record.commands[0][each.start : each.stop])
+        }
+
+    if not (moving := sources(corpus.training)) or not sources(corpus.validation):
+        raise DataError(
+            "Too few episodes move as far as 25 cm or 15 degrees to train on and to validate with. Record more."
+        )
+    if not any(getattr(mix, source) for source in moving):
+        raise DataError(f"No command would be learned, since mix.{min(moving)} is zero. Give it a weight.")
 
 
 class AnswerSamples:
@@ -71,11 +89,6 @@ class AnswerSamples:
             (mix.scene, [each for each in moments if each[0].record.things], partial(_whereabouts, masks)),
             (mix.questions, questions, _own_question),
         ]
-        if not any(weight and pool for weight, pool, _ in tasks[:2]):
-            raise DataError(
-                "There are no commands to learn: no episode moves as far as 25 cm or 15 degrees, or `mix` gives "
-                "those that do no weight. Record longer ones, or raise mix.simulated and mix.recorded."
-            )
         self._tasks = [task for task in tasks if task[0] and task[1]]
         self.frames = len(moments)
 

@@ -23,7 +23,7 @@ from mobile_vla.models.config import WayfinderConfig
 from mobile_vla.models.network import Network
 from mobile_vla.models.onnx_graphs import trace
 from mobile_vla.models.policy import TrainedPolicy
-from mobile_vla.runtime.exported import MANIFEST, TOKENIZER, ExportedPolicy, ExportManifest
+from mobile_vla.runtime.exported import MANIFEST, TOKENIZER, ExportedPolicy, ExportManifest, checksum
 from mobile_vla.runtime.stepping import StagedPolicy
 from mobile_vla.training.quantisation import quantise
 
@@ -68,7 +68,7 @@ def require_exportable(checkpoint: Path) -> None:
     model = read_manifest(find_checkpoint(checkpoint)).model
     if isinstance(model, WayfinderConfig) or model.planner:
         raise InputError(
-            f"{checkpoint} speaks in commands, and an export cannot. Serve it, and give the robot its URL."
+            f"{checkpoint.name} speaks in commands, and an export cannot. Serve it, and give the robot its URL."
         )
     if getattr(model.encoder, "bits", None):
         raise InputError(
@@ -93,7 +93,11 @@ def export_policy(checkpoint: Path, out: Path, probes: Sequence[Probe], int8: bo
                 quantise(graphs / name, partial / name, operators, frames if stage == "see" else ())
             (graphs / TOKENIZER).rename(partial / TOKENIZER)
             shutil.rmtree(graphs)
-        manifest.model_copy(update={"precision": "int8" if int8 else "fp32"}).write(partial / MANIFEST)
+        files = sorted(partial.iterdir())
+        for path in files:
+            shutil.copymode(partial / TOKENIZER, path)  # onnx leaves its weights readable by their owner alone.
+        finished = {"precision": "int8" if int8 else "fp32", "checksums": {path.name: checksum(path) for path in files}}
+        manifest.model_copy(update=finished).write(partial / MANIFEST)
         agreement = Agreement.between(expected, _outputs(ExportedPolicy(partial, "cpu"), check))
         if not agreement.is_close(int8):
             raise Disagreement(
@@ -118,6 +122,7 @@ def _write_fp32(checkpoint: Path, folder: Path, check: Sequence[Probe]) -> tuple
         wording=encoder.wording.spec,
         precision="fp32",
         step_flops=policy.step_flops(),
+        checksums={},
     ), expected
 
 

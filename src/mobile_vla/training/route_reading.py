@@ -1,49 +1,26 @@
-"""What the reader of `routes` learns from: training's instructions, garbled, so that it leans on no one wording."""
+"""What the reader of `routes` learns from: sentences that are garbled, so that it leans on no one wording."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import get_args
 
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from mobile_vla.core.episode import Traits
 from mobile_vla.core.routes import Direction, Route
 from mobile_vla.models.wayfinder import Wayfinder
-from mobile_vla.sim import phrasing, route_phrasing
+from mobile_vla.sim import phrasing
 from mobile_vla.sim.suites import pairs_of
 from mobile_vla.training.optimisation import Loss
+from mobile_vla.training.route_wording import OTHER_COLOURS, OTHER_KINDS, draw_sentence
 
-_MOST_EXITS = 4
 _MOST_GARBLED = 0.25
 _STRANGERS = 20_000
 """The vocabulary's first tokens, which are its commonest."""
 _MARKS = ",.;:"
 _FILLED = 0.25
 """The share of marks that are followed by a few words which mean nothing, and another mark."""
-_LINKS = phrasing.frames(
-    """now | later | second | third | at last | after this | when you are through | having done that | in there
-    | when that is done | to finish | in the end | following that | at that point | subsequently | please | also"""
-)
-_JOINS = tuple(
-    f"{{}}{before} {link}{after} {{}}" for link in _LINKS for before in (",", ".", ", and") for after in ("", ",")
-)
-_SUITE = route_phrasing.TRAINING
-BOOKS = (
-    _SUITE,
-    replace(
-        _SUITE,
-        behind=_SUITE.behind
-        + phrasing.frames(
-            """turn round and use the {door} | rotate 180 degrees and leave | go back out through the {door}
-            | do an about-face and exit | reverse your direction and find the {door}"""
-        ),
-        joins=_JOINS,
-        last_joins=_JOINS,
-    ),
-)
-"""The suite's wording for training, and the same with more ways to join clauses and to turn about."""
 
 
 @dataclass(frozen=True)
@@ -61,32 +38,21 @@ class RouteSamples:
         names = [*config.colours, *config.kinds, *(x for each in phrasing.OTHER_NAMES.values() for x in each)]
         self._pairs = pairs_of(config.kinds, held_out=False)
         self._marks = [mark for mark in map(tokenizer.token_to_id, _MARKS) if mark is not None]
-        self._kept = set(network.reader.ids(" ".join([*names, *get_args(Direction)])))
+        self._kept = set(
+            network.reader.ids(
+                " ".join([*names, *OTHER_COLOURS, *OTHER_KINDS, *get_args(Direction), "thing object one straight"])
+            )
+        )
         self._strangers = sorted(set(range(min(_STRANGERS, tokenizer.get_vocab_size()))) - self._kept - {*self._marks})
 
     def __len__(self) -> int:
         return self.frames
 
     def batch(self, indices: Sequence[int], rng: Generator) -> RouteBatch:
-        sentences, routes = zip(*(self._draw(rng) for _ in indices), strict=True)
+        sentences, routes = zip(*(draw_sentence(self._pairs, rng) for _ in indices), strict=True)
         rows = [torch.tensor(self._garbled(self._network.reader.ids(each), rng)) for each in sentences]
         ids = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1)
         return RouteBatch(ids.to(self._network.compute.device), routes)
-
-    def _draw(self, rng: Generator) -> tuple[str, Route]:
-        def thing() -> Traits:
-            (colour, kind), chance = self._pairs[rng.integers(len(self._pairs))], rng.random()
-            return Traits(colour=colour if chance > 0.1 else None, kind=kind if chance < 0.95 else None)
-
-        directions, goal = get_args(Direction), thing()
-        clues = [
-            route_phrasing.Clues(directions[rng.integers(len(directions))], thing(), True)
-            for _ in range(rng.integers(_MOST_EXITS + 1))
-        ]
-        if not clues:
-            return phrasing.phrase(phrasing.TRAINING, rng, goal, None), Route((), goal)
-        told = route_phrasing.phrase_route(BOOKS[rng.integers(len(BOOKS))], rng, clues, goal)
-        return told.instruction, told.route
 
     def _garbled(self, ids: Sequence[int], rng: Generator) -> list[int]:
         """Words are swapped for strangers, lost and added, and one mark stands for another. Names and sides stay."""

@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import asdict, dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -62,9 +63,11 @@ class RunFolder:
             if not path.exists():
                 with staged(path) as partial:
                     partial.write_text(text, encoding="utf-8")
-            elif path.read_text(encoding="utf-8") != text:
+            elif (kept := path.read_text(encoding="utf-8")) != text:
+                lines = zip_longest(kept.split("\n"), text.split("\n"), fillvalue="nothing")
+                then, now = next((a.strip(" ,"), b.strip(" ,")) for a, b in lines if a != b)
                 raise InputError(
-                    f"{self.path} was started with other {what}, which {path} lists. "
+                    f"{self.path} was started with other {what}: {path} has {then}, where this run has {now}. "
                     "Resume with the same ones, or train into another folder."
                 )
 

@@ -15,6 +15,7 @@ from mobile_vla.data.reading import Recordings
 from mobile_vla.evaluation.sensitivity import PROBED_EPISODES, Probe, measure_sensitivity
 from mobile_vla.models.checkpoint import build_imitator, find_checkpoint, load_weights
 from mobile_vla.models.compute import Compute, advice_on_memory
+from mobile_vla.training.answers import check_moves
 from mobile_vla.training.batches import Samples
 from mobile_vla.training.config import TrainConfig
 from mobile_vla.training.corpus import Corpus
@@ -56,6 +57,8 @@ class _Trainer:
                 self._folder.claim(config, reading)
                 source = taught_by(self._teacher, source, self._folder.taught)
         self._recorded = recorded = Corpus(source, config)
+        if config.model.planner:
+            check_moves(recorded, config.mix)
         space = starting_space(config, recorded)
         with fitting.first_process_first():
             model = starting_model(config, recorded, reading, self._folder)
@@ -76,6 +79,8 @@ class _Trainer:
             self._folder.claim(config, reading, recorded.split)
         frames = [sum(each.stop - each.start for each in part) for part in (recorded.training, recorded.validation)]
         say("Training on {:,} frames, and validating on {:,}.".format(*frames))
+        if questions:
+            say(f"It also learns from {len(questions):,} of your questions.")
         self._material = Material(recorded, network, cache or self._folder.cache, config, questions)
 
     def run(self) -> None:

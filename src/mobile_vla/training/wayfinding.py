@@ -32,7 +32,7 @@ class WayfinderRecipe(Recipe):
     survey: str = "default"
     """A grounded policy, whose towers and survey are taken as they are."""
     houses: int = Field(default=5000, ge=2)
-    reading: Schedule = Schedule(epochs=8, min_steps=1, max_steps=10**6, batch_size=48, learning_rate=4e-3)
+    reading: Schedule = Schedule(epochs=12, min_steps=1, max_steps=10**6, batch_size=48, learning_rate=4e-3)
     scouting: Schedule = Schedule(epochs=4, min_steps=1, max_steps=10**6, batch_size=32, learning_rate=3e-3)
 
 

@@ -44,7 +44,18 @@ def json_rows(path: Path) -> list[object]:
     """A JSON list, or JSON lines."""
     text = path.read_text(encoding="utf-8-sig")
     is_list = re.match(r"\s*\[", text)
-    return json.loads(text) if is_list else [json.loads(line) for line in text.split("\n") if line.strip()]
+    return (
+        json.loads(text)
+        if is_list
+        else [_json_line(*each) for each in enumerate(text.split("\n"), 1) if each[1].strip()]
+    )
+
+
+def _json_line(number: int, line: str) -> object:
+    try:
+        return json.loads(line)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{error.msg} in line {number}") from error
 
 
 def frame_paths(folder: Path, frames: Sequence[str]) -> list[Path]:

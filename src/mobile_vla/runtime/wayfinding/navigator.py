@@ -33,6 +33,11 @@ class Navigator:
         self._vantage: complex | None = None
         self._searches = self._commands = self._turns_made = 0
 
+    @property
+    def doing(self) -> str:
+        """The step of the route that it is at."""
+        return self._route.steps()[self._visit.number if self._visit else 0]
+
     def decide(self, sighting: Sighting, eye: Pose, pose: Pose) -> Command | None:
         """The frame was taken at `eye`, and the command will start at `pose`. None if it cannot find the way."""
         visit, seen = self._visit or self._enter(Visit(self._route, 0, eye)), sighting.placed(eye)
