@@ -2,7 +2,7 @@
 its next move as NaVILA does."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,6 +24,7 @@ from mobile_vla.models.trainable import Imitator
 from mobile_vla.models.vlm_eyes import IMAGE, VlmEyes
 
 _MOST_REMEMBERED = 256
+_MOST_PADDED = 1.25
 
 
 @dataclass(frozen=True)
@@ -71,26 +72,34 @@ class Planner(Imitator):
         queries = (each.repeat_interleave(window, dim=0) for each in eyes.ask(eyes.padded(openings)))
         tokens = eyes.tokens(surveyed, *queries).unflatten(0, (-1, window))
         history = self.shortened(tokens[:, :-1].flatten(0, 1)).reshape(len(tokens), -1, tokens.shape[3])
-        spelled = [self._judged(answer) for answer in answers]
-        ids = eyes.padded(
-            [[*opening, *self._middle, *said[:-1]] for opening, said in zip(openings, spelled, strict=True)]
-        )
-        hidden = eyes.decode(eyes.embed(ids, torch.cat([history, tokens[:, -1]], dim=1))).last_hidden_state
-        vocabulary, losses = eyes.backbone.vocabulary.weight, []
-        for states, opening, said, answer in zip(hidden, openings, spelled, answers, strict=True):
-            states = states[len(opening) + len(self._middle) - 1 :][: len(said)]
-            if isinstance(answer, str):
-                losses.append(
-                    functional.cross_entropy((states.to(vocabulary.dtype) @ vocabulary.T).float(), ids.new_tensor(said))
-                )
-            else:
-                forks = [(at, choices) for at in range(len(said)) if len(choices := self._choices(said[:at])) > 1]
-                odds = [
-                    (vocabulary[each].float() @ states[at].float()).log_softmax(0)[each.index(said[at])]
-                    for at, each in forks
-                ]
-                losses.append(-torch.stack(odds).sum())
-        return torch.stack(losses).mean()
+        tokens, spelled = torch.cat([history, tokens[:, -1]], dim=1), [self._judged(answer) for answer in answers]
+        rows = [[*opening, *self._middle, *said[:-1]] for opening, said in zip(openings, spelled, strict=True)]
+        states: dict[int, Tensor] = {}
+        for group in _of_like_length(rows):
+            ids = eyes.padded([rows[each] for each in group])
+            hidden = eyes.decode(eyes.embed(ids, tokens[group])).last_hidden_state
+            for each, row in zip(group, hidden, strict=True):
+                states[each] = row[len(rows[each]) - len(spelled[each]) : len(rows[each])]
+        free = [each for each, answer in enumerate(answers) if isinstance(answer, str)]
+        losses = [self._command_loss(states[each], spelled[each]) for each in states if each not in free]
+        if free:
+            losses.append(self._text_loss([states[each] for each in free], [spelled[each] for each in free]))
+        return torch.stack(losses).sum() / len(rows)
+
+    def _command_loss(self, states: Tensor, said: tuple[int, ...]) -> Tensor:
+        forks = [(at, choices) for at in range(len(said)) if len(choices := self._choices(said[:at])) > 1]
+        return -torch.stack([self._log_odds(states[at], each)[each.index(said[at])] for at, each in forks]).sum()
+
+    def _text_loss(self, states: Sequence[Tensor], spelled: Sequence[tuple[int, ...]]) -> Tensor:
+        """All at once, since each product reads the whole vocabulary."""
+        vocabulary = self.encoder.backbone.vocabulary
+        logits = vocabulary(torch.cat(list(states)).to(vocabulary.weight.dtype)).float()
+        wanted = torch.tensor([token for said in spelled for token in said], device=logits.device)
+        errors = functional.cross_entropy(logits, wanted, reduction="none").split(list(map(len, spelled)))
+        return torch.stack([each.mean() for each in errors]).sum()
+
+    def _log_odds(self, state: Tensor, choices: list[int]) -> Tensor:
+        return (self.encoder.backbone.vocabulary.weight[choices].float() @ state.float()).log_softmax(dim=0)
 
     def answer(self, opening: Opening, tokens: Tensor) -> tuple[Command, float]:
         """The likeliest word at each fork, and the probability of them all. `tokens` are those of all the frames."""
@@ -101,7 +110,7 @@ class Planner(Imitator):
             best = 0
             if len(choices) > 1:
                 state = eyes.decode(eyes.embed(eyes.padded([unread]), tokens), cache).last_hidden_state[0, -1]
-                odds = (eyes.backbone.vocabulary.weight[choices].float() @ state.float()).softmax(dim=0)
+                odds = self._log_odds(state, choices).exp()
                 if not odds.isfinite().all():
                     raise DamagedWeights
                 best, probability, unread = int(odds.argmax()), probability * float(odds.max()), []
@@ -122,6 +131,15 @@ class Planner(Imitator):
         while len(self._choices(said[:-1])) == 1:
             said = said[:-1]
         return said
+
+
+def _of_like_length(rows: Sequence[Sequence[int]]) -> Iterator[list[int]]:
+    """Their numbers, in groups that need little padding."""
+    left = sorted(range(len(rows)), key=lambda each: len(rows[each]))
+    while left:
+        group = [each for each in left if len(rows[each]) <= _MOST_PADDED * len(rows[left[0]])]
+        yield group
+        left = left[len(group) :]
 
 
 class PlannerPolicy(TorchPolicy):
