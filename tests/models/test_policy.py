@@ -28,7 +28,7 @@ def assert_stepping_equals_training(config, compute, folder):
     stepped = [decision.chunk for decision in decisions]
     assert [decision.twist for decision in decisions] == [chunk[0] for chunk in stepped]
     for surveyed in (False, True):
-        cache.add(record.entry.digest, episodes[0], surveyed)
+        cache.add(record.entry.digest, episodes[0].images, surveyed)
         samples = ActionSamples([Stretch(record, 0, 11)], cache.store(surveyed), sentences, network, clip_frames=5)
         with torch.no_grad():
             trained, _ = Objective(network, surveyed).predict(

@@ -82,7 +82,11 @@ def test_kosmos2_exports_in_int8_with_its_adapters_merged(towers, fp32, tmp_path
     assert load_policy(tmp_path / "out").start("go on and on, a long way").step(FRAMES[0]).confidence > 0
 
     monkeypatch.setattr(
-        export, "_write_graphs", lambda policy, out: shutil.copytree(tmp_path / "out", out, dirs_exist_ok=True)
+        export,
+        "_write_graphs",
+        lambda policy, out: shutil.copytree(
+            tmp_path / "out", out, ignore=shutil.ignore_patterns("export.json"), dirs_exist_ok=True
+        ),
     )
     with pytest.raises(Disagreement, match="Nothing was written"):
         export_policy(run, tmp_path / "passed off as fp32", PROBES)

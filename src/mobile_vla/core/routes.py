@@ -39,7 +39,7 @@ class Exit:
     landmark: Traits | None = None
 
     def __str__(self) -> str:
-        words = " ".join(filter(None, [self.direction, self.landmark and f"by {_name(self.landmark)}"]))
+        words = " ".join(filter(None, [self.direction, f"by {_name(self.landmark)}" if self.landmark else None]))
         return f"doorway {words}" if words else "the only doorway"
 
 

@@ -22,7 +22,7 @@ from mobile_vla.models.config import WayfinderConfig
 from mobile_vla.models.hub import fetch
 
 _BLANK, _EXIT, _GOAL, _UNKNOWN = "", "<exit>", "<goal>", "<unknown>"
-_WIDTH, _MOST_TOKENS, _PADDING = 96, 256, 6
+_WIDTH, _MOST_TOKENS, _PADDING = 96, 1024, 6
 
 
 class RouteReader(nn.Module):

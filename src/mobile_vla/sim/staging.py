@@ -41,7 +41,7 @@ def goal_in(world: World, instruction: str) -> Goal | None:
 def asked_in(world: World, instruction: str) -> World | None:
     """The world with the instruction as its goal, if that is one of its own or names exactly one thing."""
     goal = next((each for each in world.goals if each.instruction == instruction), goal_in(world, instruction))
-    return goal and replace(world, goals=(goal,))
+    return replace(world, goals=(goal,)) if goal else None
 
 
 def stage(instruction: str, seed: int = 0, kinds: str | None = None) -> World | None:

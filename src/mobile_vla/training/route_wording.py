@@ -66,7 +66,7 @@ def draw_sentence(pairs: Sequence[tuple[str, str]], rng: Generator) -> tuple[str
     """With what it says. `pairs` are the colours and kinds that things may have."""
 
     def thing() -> Traits:
-        (colour, kind), chance, strange = pairs[rng.integers(len(pairs))], rng.random(), rng.random(2) < _STRANGE
+        (colour, kind), chance, strange = pairs[int(rng.integers(len(pairs)))], rng.random(), rng.random(2) < _STRANGE
         colour, kind = (
             pick(rng, OTHER_COLOURS) if strange[0] else colour,
             pick(rng, OTHER_KINDS) if strange[1] else kind,
