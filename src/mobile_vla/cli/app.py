@@ -5,6 +5,7 @@ import sys
 import typer
 
 from mobile_vla.cli import (
+    adapt,
     bench,
     data,
     demo,
@@ -31,6 +32,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.add_typer(data.app, name="data")
 app.command()(train.train)
+app.command()(adapt.adapt)
 app.command()(train_routes.train_routes)
 app.command("eval")(evaluate.evaluate)
 app.command()(export.export)

@@ -40,7 +40,7 @@ def drive_simulated(
         typer.echo(f"It is told: {instruction}")
 
     def show(step: Step) -> None:
-        frames.append(replay_frame(world, instruction, step.observation.rgb, step.decision, base.path))
+        frames.append(replay_frame(base.room, instruction, step.observation.rgb, step.decision, base.path))
         if view:
             view.show(frames[-1], 1.5 if step.decision.done else step.decision.duration)
 

@@ -1,5 +1,6 @@
 """`mobile-vla eval`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,8 @@ from mobile_vla.cli.options import (
     AsJson,
     Device,
     Kinds,
+    Language,
+    Look,
     PolicyName,
     Precision,
     Reading,
@@ -18,8 +21,8 @@ from mobile_vla.cli.options import (
     print_json,
     reads_recordings,
 )
-from mobile_vla.cli.tables import print_offline, print_suite
-from mobile_vla.core.errors import InputError
+from mobile_vla.cli.tables import print_offline, print_suite, print_sweep
+from mobile_vla.core.errors import InputError, choose
 from mobile_vla.core.files import require_new_file
 
 if TYPE_CHECKING:
@@ -31,7 +34,8 @@ def evaluate(
     reading: Reading,
     policy: PolicyName,
     suite: Annotated[
-        str | None, typer.Option(help="Closed loop, in objects, detour or routes. POLICY may be expert.")
+        str | None,
+        typer.Option(help="Closed loop, in objects, detour, routes, follow, novel or absent. POLICY may be expert."),
     ] = None,
     data: Annotated[list[Path] | None, typer.Option(help="Offline, on these recordings. Repeatable.")] = None,
     robot: Annotated[str, typer.Option(help="omni, diff or go2.")] = "diff",
@@ -45,6 +49,13 @@ def evaluate(
     ] = None,
     rival: Annotated[str | None, typer.Option(help="Another policy, to compare on the same episodes.")] = None,
     kinds: Kinds = None,
+    language: Language = "en",
+    look: Look = None,
+    sweep: Annotated[
+        str | None,
+        typer.Option(help="Run again under hardships: all, or some of light,blur,noise,height,fov,latency,dropped."),
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the sweep in this new .png or .svg file.")] = None,
     profile: Annotated[
         str | None, typer.Option(help="Drive through the control loop, within a robot profile's limits.")
     ] = None,
@@ -68,24 +79,33 @@ def evaluate(
 
     if report:
         require_new_file(report)
+    if plot:
+        choose("kind of picture file", plot.suffix.lower(), dict.fromkeys([".png", ".svg"]))
+        require_new_file(plot)
+        if not sweep:
+            raise InputError("--plot draws a sweep. Add --sweep all.")
     if suite and not data:
         from mobile_vla.evaluation.closed_loop import evaluate_suite
+        from mobile_vla.evaluation.robustness import factors_named, plot_sweep, run_sweep
         from mobile_vla.evaluation.suite_report import write_suite_report
         from mobile_vla.sim.suites import Suite
 
-        chosen, each_control = Suite.named(suite, kinds), control_episodes or (episodes if controls else 0)
-        driver = None if policy == "expert" else Executed(load(policy), snap, reuse_chunk)
-        result = evaluate_suite(
-            driver,
-            chosen,
-            robot,
-            episodes,
-            seed,
-            each_control,
-            Executed(load(rival), snap, reuse_chunk) if rival else None,
-            load_profile(profile) if profile else None,
+        chosen, each_control = (
+            Suite.named(suite, kinds, language, look),
+            control_episodes or (episodes if controls else 0),
         )
-        (print_json if as_json else print_suite)(result.summary)
+        factors = factors_named(sweep) if sweep else ()
+        driver = None if policy == "expert" else Executed(load(policy), snap, reuse_chunk)
+        run = partial(
+            evaluate_suite, driver, chosen, robot, episodes, seed, profile=load_profile(profile) if profile else None
+        )
+        result = run(each_control, Executed(load(rival), snap, reuse_chunk) if rival else None)
+        swept = run_sweep(result, factors, lambda change: run(change=change)) if factors else None
+        (print_json if as_json else print_suite)(swept or result.summary)
+        if swept and not as_json:
+            print_sweep(swept)
+        if swept and plot:
+            plot_sweep(swept, policy, plot)
         if report:
             write_suite_report(result, policy, report)
     elif data and not suite:
@@ -93,8 +113,10 @@ def evaluate(
         from mobile_vla.evaluation.offline import evaluate_offline
         from mobile_vla.evaluation.offline_report import write_offline_report
 
-        if rival or profile or kinds:
-            raise InputError("--rival, --profile and --kinds go with --suite, and not with --data.")
+        if rival or profile or kinds or look or sweep or language != "en":
+            raise InputError(
+                "--rival, --profile, --kinds, --language, --look and --sweep go with --suite, and not with --data."
+            )
         recordings, loaded = reading.open(data), load(policy)
         offline = evaluate_offline(
             Executed(loaded, snap, reuse_chunk),

@@ -22,6 +22,8 @@ Sources = Annotated[list[Path], typer.Argument(metavar="SRC...", help="Recording
 Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N. By default a GPU if there is one.")]
 Precision = Annotated[str, typer.Option(help="fp32, bf16 or fp16. By default bf16 where the hardware has it.")]
 Kinds = Annotated[str | None, typer.Option(help="Only these kinds of object, as in box,ball.")]
+Language = Annotated[str, typer.Option(help="Of the suite's instructions: en or ko.")]
+Look = Annotated[str | None, typer.Option(help="playroom: a look unlike any in training, in place of random ones.")]
 Snap = Annotated[bool, typer.Option("--snap", help="Round each axis to zero or to its limit.")]
 ReuseChunk = Annotated[bool, typer.Option("--reuse-chunk", help="Drive each chunk to its end before the next.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]

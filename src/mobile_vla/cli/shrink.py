@@ -71,16 +71,17 @@ def _train_and_compare(
     from mobile_vla.evaluation.closed_loop import evaluate_suite
     from mobile_vla.loading import load_policy
     from mobile_vla.sim.suites import Suite
+    from mobile_vla.training.corrections import kinds_of_world
 
     run_training(config, recordings, out, resume, device, precision)
-    origins = sorted({(each.origin.suite, each.origin.kinds, each.origin.robot) for each in recordings if each.origin})
+    origins = kinds_of_world(each.origin for each in recordings if each.origin)
     if not origins:
         typer.echo(
             "It is NOT judged yet: the recordings are not the simulator's, so there is no suite to drive. "
             "Drive both policies, and compare them with `mobile-vla trials`."
         )
-    for suite, kinds, robot in origins:
+    for origin, _ in origins:
         assert config.teacher
         small, original = load_policy(out, device, precision), load_policy(config.teacher, device)
         typer.echo(f"\nThe policy is {out}, and its rival {config.teacher}.")
-        print_suite(evaluate_suite(small, Suite.named(suite, kinds), robot, episodes, rival=original).summary)
+        print_suite(evaluate_suite(small, Suite.of(origin), origin.robot, episodes, rival=original).summary)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mobile_vla.evaluation.benchmark import Benchmark, Standing
     from mobile_vla.evaluation.closed_loop import SuiteSummary
     from mobile_vla.evaluation.offline import OfflineSummary
+    from mobile_vla.evaluation.robustness import Sweep
     from mobile_vla.evaluation.timing import Latency
     from mobile_vla.evaluation.trials import TrialsSummary
     from mobile_vla.locomotion.trials import GaitSummary
@@ -44,16 +45,40 @@ def print_trials(summary: "TrialsSummary") -> None:
         typer.echo(f"Left out for want of a verdict: {', '.join(summary.unmarked)}.")
 
 
+def print_sweep(sweep: "Sweep") -> None:
+    typer.echo()
+    rows = [["none", "", f"{sweep.success_rate:.1%}", "", f"{sweep.collision_rate:.1%}"]]
+    for each in sweep.levels:
+        points = "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * x for x in (each.lead, *each.lead_interval)))
+        rows.append(
+            [
+                each.factor,
+                f"{each.level:g} {each.unit}",
+                f"{each.success_rate:.1%}",
+                points,
+                f"{each.collision_rate:.1%}",
+            ]
+        )
+    _print_table(["change", "", f"success, of {sweep.episodes}", "points lost, paired", "collisions"], rows)
+
+
 def print_suite(summary: "SuiteSummary") -> None:
-    typer.echo(f"{summary.suite}, on the {summary.robot} base, seed {summary.seed}, with {', '.join(summary.kinds)}")
+    name = ", ".join(filter(None, [summary.suite, summary.language, summary.look]))
+    typer.echo(f"{name}, on the {summary.robot} base, seed {summary.seed}, with {', '.join(summary.kinds)}")
     _print_scores(summary)
-    typer.echo(f"NE {summary.navigation_error_m:.2f} m, OS {summary.oracle_success_rate:.1%}, nDTW {summary.ndtw:.2f}.")
+    if summary.ndtw is not None:
+        typer.echo(
+            f"NE {summary.navigation_error_m:.2f} m, OS {summary.oracle_success_rate:.1%}, nDTW {summary.ndtw:.2f}."
+        )
     if summary.rival:
         low, high = (100 * end for end in summary.rival.lead_interval)
         typer.echo(f"Lead over the rival: {100 * summary.rival.lead:+.1f} points ({low:+.1f} to {high:+.1f}, paired).")
 
 
-def print_offline(summary: "OfflineSummary") -> None:
+def print_offline(summary: "OfflineSummary", before: "OfflineSummary | None" = None) -> None:
+    matches = summary.rows()
+    if before:
+        matches = {"before": before, "after": matches.pop("policy"), **matches}
     typer.echo(f"{summary.frames} frames of {summary.episodes} episodes: {summary.evaluated_on}")
     rows = [
         [
@@ -62,7 +87,7 @@ def print_offline(summary: "OfflineSummary") -> None:
             f"{match.directional_agreement:.1%}",
             *(f"{e:.3f}" for e in match.rmse.values()),
         ]
-        for name, match in summary.rows().items()
+        for name, match in matches.items()
     ]
     _print_table(["", "perfect match", "direction", "RMSE x", "RMSE y", "RMSE yaw"], rows)
     typer.echo(summary.sensitivity)

@@ -37,6 +37,8 @@ class Origin(Settings):
     world: int
     robot: str
     kinds: tuple[str, ...]
+    language: str = "en"
+    look: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

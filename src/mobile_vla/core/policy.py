@@ -7,11 +7,12 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from mobile_vla.core.actions import ActionSpace
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.images import Image
+from mobile_vla.core.languages import require_language
 from mobile_vla.core.motion import Pose, Twist, Units
 from mobile_vla.core.settings import Settings
 
@@ -28,6 +29,10 @@ class PolicySpec(Settings):
     """(height, width) to which frames are squashed."""
     commands: bool = False
     """Whether it speaks in commands. Each then lasts as long as it takes, and the period is only a typical one."""
+    languages: tuple[str, ...] = ()
+    """Those of the instructions that it learned from, as ISO 639 codes."""
+    search_turns: PositiveFloat | None = None
+    """It gives up when it has turned round so many times without seeing the named thing."""
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -104,6 +109,14 @@ def clean_instruction(instruction: str) -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in cleaned):
         raise InputError(f"The instruction {cleaned!a} holds a control character or is not UTF-8. Type it again.")
     return cleaned
+
+
+def readable(instruction: str, spec: PolicySpec) -> str:
+    """As `clean_instruction`, or an error if it is in a language that the policy never learned. All know "stop"."""
+    instruction = clean_instruction(instruction)
+    if not means_stop(instruction):
+        require_language(instruction, spec.languages)
+    return instruction
 
 
 def means_stop(instruction: str) -> bool:

@@ -1,7 +1,7 @@
 """Closed-loop evaluation: how often a policy arrives, beside its controls on the same episodes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -16,6 +16,7 @@ from mobile_vla.locomotion.bases import base_named
 from mobile_vla.sim.appearance import HELD_OUT_PAIRS
 from mobile_vla.sim.suites import Suite
 from mobile_vla.sim.trial import require_si
+from mobile_vla.sim.world import World
 
 
 def _scenes(rollouts: Sequence[Rollout]) -> list[int]:
@@ -24,9 +25,15 @@ def _scenes(rollouts: Sequence[Rollout]) -> list[int]:
 
 @dataclass(frozen=True)
 class SuiteScore(Score):
-    navigation_error_m: float
-    oracle_success_rate: float
-    ndtw: float
+    navigation_error_m: float | None
+    oracle_success_rate: float | None
+    ndtw: float | None
+    """None where there is no target."""
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    present = [value for value in values if value is not None]
+    return fmean(present) if present else None
 
 
 def _score(rollouts: Sequence[Rollout]) -> SuiteScore:
@@ -35,12 +42,12 @@ def _score(rollouts: Sequence[Rollout]) -> SuiteScore:
         episodes=len(outcomes),
         success_rate=fmean(outcome.success for outcome in outcomes),
         success_interval=success_interval([outcome.success for outcome in outcomes], _scenes(rollouts)),
-        spl=fmean(outcome.spl for outcome in outcomes),
+        spl=_mean(outcome.spl for outcome in outcomes),
         collision_rate=fmean(outcome.ending == "collision" for outcome in outcomes),
         endings=dict(Counter(str(outcome.ending) for outcome in outcomes).most_common()),
-        navigation_error_m=fmean(outcome.distance_m for outcome in outcomes),
-        oracle_success_rate=fmean(outcome.came_near for outcome in outcomes),
-        ndtw=fmean(outcome.ndtw for outcome in outcomes),
+        navigation_error_m=_mean(outcome.distance_m for outcome in outcomes),
+        oracle_success_rate=_mean(outcome.came_near for outcome in outcomes),
+        ndtw=_mean(outcome.ndtw for outcome in outcomes),
     )
 
 
@@ -62,6 +69,8 @@ class Comparison(SuiteScore):
 class SuiteSummary(SuiteScore):
     suite: str
     kinds: tuple[str, ...]
+    language: str
+    look: str | None
     robot: str
     seed: int
     held_out_pairs: SuiteScore | None
@@ -95,6 +104,7 @@ def evaluate_suite(
     control_episodes: int = 0,
     rival: Policy | None = None,
     profile: RobotProfile | None = None,
+    change: Callable[[World], World] = lambda world: world,
 ) -> SuiteResult:
     """A `policy` of None is the expert. Each control runs the first `control_episodes` of the same episodes."""
     base_named(robot)
@@ -104,18 +114,20 @@ def evaluate_suite(
     def run(driver: Policy | None, condition: Condition, count: int) -> list[Rollout]:
         def one(index: int) -> Rollout:
             return roll_out(
-                driver, suite.world("evaluation", seed, index), robot, suite.time_limit_s, condition, profile
+                driver, change(suite.world("evaluation", seed, index)), robot, suite.time_limit_s, condition, profile
             )
 
         return list(progress(parallel_map(one, range(count)), f"Evaluating: {condition.replace('_', ' ')}", count))
 
     rollouts = run(policy, "policy", episodes)
-    unseen = [each for each in rollouts if (each.world.target.colour, each.world.target.kind) in HELD_OUT_PAIRS]
+    unseen = [each for each in rollouts if (each.world.goal.named.colour, each.world.goal.named.kind) in HELD_OUT_PAIRS]
     controls = controls_for(rollouts[0].world) if control_episodes else ()
     summary = SuiteSummary(
         **vars(_score(rollouts)),
         suite=suite.name,
         kinds=suite.kinds,
+        language=suite.language,
+        look=suite.look,
         robot=robot,
         seed=seed,
         held_out_pairs=_score(unseen) if unseen else None,

@@ -11,6 +11,8 @@ CAUSES = {
     "stopped short": "It said that it had arrived more than 1 m from the target.",
     "gave up": "It said that it could not get there.",
     "out of time": "It never said that it had arrived.",
+    "fell behind": "It was within 2 m of the target for less than 80% of the time.",
+    "false arrival": "It said that it had arrived at something that is not there.",
     "fault": "Something other than the policy ended the run.",
 }
 

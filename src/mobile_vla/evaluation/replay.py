@@ -16,23 +16,21 @@ from mobile_vla.core.policy import Decision
 from mobile_vla.evaluation.rollout import Rollout
 from mobile_vla.sim.overhead import draw_overhead
 from mobile_vla.sim.rendering import Renderer
-from mobile_vla.sim.world import World
+from mobile_vla.sim.world import Room
 
 _HEIGHT = 216
 _LINE = 18
 _MOST_FRAMES = 50
 
 
-def replay_frame(
-    world: World, instruction: str, rgb: Image, decision: Decision, path: Sequence[Pose]
-) -> PIL.Image.Image:
+def replay_frame(room: Room, instruction: str, rgb: Image, decision: Decision, path: Sequence[Pose]) -> PIL.Image.Image:
     view = PIL.Image.fromarray(with_grounding(rgb, decision.grounding))
     view = view.resize((round(view.width * _HEIGHT / view.height), _HEIGHT), PIL.Image.Resampling.BILINEAR)
     width, font = view.width + _HEIGHT, PIL.ImageFont.load_default(14)
     lines = textwrap.wrap(instruction, math.floor(0.9 * len(instruction) * width / font.getlength(instruction)))
     frame = PIL.Image.new("RGB", (width, _HEIGHT + _LINE * (len(lines) + 1) + 4), "white")
     frame.paste(view)
-    frame.paste(draw_overhead(world.room, path, _HEIGHT), (view.width, 0))
+    frame.paste(draw_overhead(room, path, _HEIGHT), (view.width, 0))
     x, y, yaw = np.round(decision.twist, 2) + 0.0
     doing = "arrived" if decision.done else f"x {x:+.2f} m/s   y {y:+.2f} m/s   yaw {yaw:+.2f} rad/s"
     if decision.command or decision.gave_up:
@@ -48,13 +46,9 @@ def replay_frames(rollout: Rollout) -> list[PIL.Image.Image]:
     """Renders the episode again from its poses. A long one is thinned."""
     world, renderer, count = rollout.world, Renderer(rollout.world), len(rollout.decisions)
     steps = np.linspace(0, count - 1, min(count, _MOST_FRAMES)).round().astype(int)
-    return [
-        replay_frame(
-            world,
-            world.goal.instruction,
-            renderer.rgb(rollout.poses[t]),
-            rollout.decisions[t],
-            rollout.poses[: t + 1],
-        )
-        for t in steps
-    ]
+    frames = []
+    for t in steps:
+        renderer.place(room := world.room_at(rollout.times_s[t]))
+        rgb, path = renderer.rgb(rollout.poses[t]), rollout.poses[: t + 1]
+        frames.append(replay_frame(room, world.goal.instruction, rgb, rollout.decisions[t], path))
+    return frames

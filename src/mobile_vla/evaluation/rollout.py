@@ -35,6 +35,8 @@ class Rollout:
     poses: tuple[Pose, ...]
     """Where each decision was made, and then where the robot ended. Replays are rendered from these."""
     decisions: tuple[Decision, ...]
+    times_s: tuple[float, ...]
+    """When each was made."""
 
 
 @dataclass(frozen=True)
@@ -76,17 +78,20 @@ def roll_out(
         session = driver.start(instruction)
     except UnreadableInstruction:
         refusal = Decision(STOP, driver.spec.control_period_s, gave_up=True)
-        return Rollout(trial.base.world, judge(trial.base, False, gave_up=True), (trial.base.pose,) * 2, (refusal,))
+        return Rollout(
+            trial.base.world, judge(trial.base, False, gave_up=True), (trial.base.pose,) * 2, (refusal,), (0.0,)
+        )
     if profile:
         return _through_control_loop(driver, instruction, trial.base, profile, time_limit_s)
     # No picture is drawn for those who would not look at it.
     unseeing, stand_in = isinstance(driver, Expert | _Blindfolded), np.zeros((*world.camera.image_size, 3), np.uint8)
-    poses, decisions = [trial.base.pose], []
+    poses, decisions, times = [trial.base.pose], [], []
     while trial.outcome is None:
+        times.append(trial.base.now())
         decisions.append(session.step(stand_in if unseeing else trial.base.observe().rgb, trial.context()))
         trial.carry_out(decisions[-1])
         poses.append(trial.base.pose)
-    return Rollout(trial.base.world, trial.outcome, tuple(poses), tuple(decisions))
+    return Rollout(trial.base.world, trial.outcome, tuple(poses), tuple(decisions), tuple(times))
 
 
 def _through_control_loop(
@@ -94,15 +99,16 @@ def _through_control_loop(
 ) -> Rollout:
     """As a real robot is driven: within the profile's limits, and with more time in step with a lower speed."""
     limits = Limits(time_s=time_limit_s * max(MAX_SPEED / profile.max_speed, 1), distance_m=MAX_SPEED * time_limit_s)
-    poses, decisions = [], []
+    poses, decisions, times = [], [], []
 
     def keep(step: Step) -> None:
         poses.append(base.pose)
         decisions.append(step.decision)
+        times.append(base.now())
 
     end = ControlLoop(base, policy, profile, limits, notify=lambda _: None).run(instruction, keep, lambda: base.touched)
     if end.ending == "fault":
         raise InputError(end.detail)
     base.wait(base.stopping_s)
     outcome = judge(base, end.ending == "arrived", end.ending in ("gave up", "stuck"))
-    return Rollout(base.world, outcome, (*poses, base.pose), tuple(decisions))
+    return Rollout(base.world, outcome, (*poses, base.pose), tuple(decisions), tuple(times))

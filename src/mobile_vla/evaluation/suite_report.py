@@ -8,8 +8,8 @@ from mobile_vla.evaluation.closed_loop import SuiteResult
 from mobile_vla.evaluation.galleries import CAUSES, PATHS, REPLAYS, Card, Group
 from mobile_vla.evaluation.replay import replay_frames
 from mobile_vla.evaluation.rollout import Rollout
-from mobile_vla.sim.kinds import KINDS
 from mobile_vla.sim.overhead import draw_overhead
+from mobile_vla.sim.suites import SUITES
 
 
 def _group(ending: str, rollouts: Sequence[Rollout]) -> Group:
@@ -17,8 +17,8 @@ def _group(ending: str, rollouts: Sequence[Rollout]) -> Group:
     replays = [Card(data_url(animation(replay_frames(each))), f"Episode {n}") for n, each in numbered[:REPLAYS]]
     paths = [
         Card(
-            picture_url(draw_overhead(each.world.room, each.poses, 200, each.world.target)),
-            f"{number}: {each.world.goal.instruction} ({each.outcome.distance_m:.1f} m away at the end)",
+            picture_url(draw_overhead(each.world.room, each.poses, 200, each.world.target, each.world.wander)),
+            f"{number}: {each.world.goal.instruction} ({each.outcome})",
         )
         for number, each in numbered[:PATHS]
     ]
@@ -27,13 +27,14 @@ def _group(ending: str, rollouts: Sequence[Rollout]) -> Group:
 
 def write_suite_report(result: SuiteResult, policy: str, path: Path) -> None:
     summary = result.summary
+    success = next((each.outcome.ending for each in result.rollouts if each.outcome.success), "arrived")
     write_page(
         "evaluation/templates/suite.html",
         path,
         policy=policy,
         summary=summary,
-        narrowed=len(summary.kinds) < len(KINDS),
-        arrivals=_group("arrived", result.rollouts),
-        failures=[_group(ending, result.rollouts) for ending in summary.endings if ending != "arrived"],
+        narrowed=len(summary.kinds) < len(SUITES[summary.suite].kinds),
+        arrivals=_group(success, result.rollouts),
+        failures=[_group(ending, result.rollouts) for ending in summary.endings if ending != success],
         causes=CAUSES,
     )

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from mobile_vla.core.errors import InputError
+from mobile_vla.core.images import Image
 from mobile_vla.core.motion import STOP, Pose, Twist
-from mobile_vla.core.robot import Observation
 from mobile_vla.locomotion.gait import Gait
 from mobile_vla.locomotion.physics import CONTROL_STEP_S
 from mobile_vla.locomotion.walker import Walker
@@ -35,10 +35,10 @@ class LeggedBase(SimulatedBase):
         self._odometry_gain = 1 + self._rng.uniform(-_ODOMETRY_ERROR, _ODOMETRY_ERROR)
         self._roll(_SETTLING_S)
 
-    def observe(self) -> Observation:
+    def _picture(self) -> Image:
         motion, qpos = self._physics.motion(), self._physics.qpos[0].copy()
         foot = np.add(qpos[:3], (*self.world.start[:2], 0)) - self._robot.height * motion.rotation[0, :, 2]
-        return Observation(self._renderer.rgb_from(foot, qpos[3:7]), self._clock_s, self.odometry)
+        return self._renderer.rgb_from(foot, qpos[3:7])
 
     def move(self, twist: Twist) -> None:
         if self.touched and twist != STOP:
@@ -69,5 +69,5 @@ class LeggedBase(SimulatedBase):
             self.odometry = self.odometry.advanced(Twist(*measured), CONTROL_STEP_S)
             self.path.append(pose)
             x, y = motion.around(outline[:, :2])
-            gaps = self.world.room.clearance(x[0] + start_x, y[0] + start_y) - outline[:, 2]
+            gaps = self.room.clearance(x[0] + start_x, y[0] + start_y) - outline[:, 2]
             self.touched = bool(stride.fell[0] or gaps.min() < 0)

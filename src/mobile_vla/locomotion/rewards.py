@@ -9,7 +9,11 @@ from numpy.typing import NDArray
 from mobile_vla.locomotion.description import Floats, LeggedRobot
 from mobile_vla.locomotion.physics import Contacts, Motion
 
+BY_A_FOOT = np.array([-0.09, -0.06, -0.03, 0.035])
+"""Distances ahead of it. The shin leans back over the first ones."""
 _SWING_HEIGHT = 0.05
+_LEDGE_M = (0.03, 0.07)
+"""From a rise that any slope has, to a whole step."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Stride:
     """Of the trunk, above the mean of the ground around its feet."""
     clearance: Floats
     """(robots, legs): of each foot, above the highest ground that it is about to cross."""
+    relief: Floats
+    """(robots, legs, 4): how far the ground at each of `BY_A_FOOT` rises above that under the foot."""
     fell: NDArray[np.bool_]
 
     @property
@@ -111,6 +117,13 @@ def scuffing(stride: Stride) -> Floats:
     return (stride.swing * np.maximum(_SWING_HEIGHT * stride.swing - stride.clearance, 0)).sum(axis=1)
 
 
+def treading_on_edges(stride: Stride) -> Floats:
+    """A foot just below a ledge scrapes its shin, and one on the brink slips. Collisions alone teach that slowly."""
+    rises = np.where(BY_A_FOOT < -0.05, stride.relief, np.abs(stride.relief))
+    ledges = np.clip((rises - _LEDGE_M[0]) / (_LEDGE_M[1] - _LEDGE_M[0]), 0, 1)
+    return np.einsum("nl,nlp->n", stride.swing < 0.4, ledges) / len(BY_A_FOOT)
+
+
 def stumbling(stride: Stride) -> Floats:
     return stride.stumbled.astype(float)
 
@@ -136,6 +149,7 @@ REWARDS: dict[Callable[[Stride], Floats], float] = {
     sliding: -0.15,
     missing_the_beat: -1.0,
     scuffing: -6.0,
+    treading_on_edges: -4.0,
     stumbling: -2.0,
     colliding: -20.0,
     falling: -100.0,

@@ -21,7 +21,7 @@ _STILL = 0.02
 _STRIDE_FADE = 0.15
 _HISTORY = (0, 2, 5)
 """The steps ago that the network is shown."""
-_AROUND_A_FOOT = np.array([*((ahead, 0.0) for ahead in np.arange(-0.15, 0.3, 0.06)), (0.03, 0.09), (0.03, -0.09)])
+_AROUND_A_FOOT = np.array([*((ahead, 0.0) for ahead in np.linspace(-0.14, 0.26, 10)), (0.04, 0.08), (0.04, -0.08)])
 _VECTOR, _SPIN, _COMMAND = np.array([1, -1, 1]), np.array([-1, 1, -1]), np.array([1, -1, -1])
 """The signs that a mirror gives."""
 

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from mobile_vla.locomotion.description import Floats
 from mobile_vla.locomotion.physics import CONTROL_STEP_S, SUBSTEPS, Physics
-from mobile_vla.locomotion.rewards import Stride
+from mobile_vla.locomotion.rewards import BY_A_FOOT, Stride
 from mobile_vla.locomotion.rig import Rig
 from mobile_vla.locomotion.spine import Senses, Spine, ground_points
 from mobile_vla.sim.hardware import MAX_SPEED, MAX_YAW_RATE
@@ -62,6 +62,9 @@ class Walking:
         heading = motion.rotation[:, :2, :2] @ self.commands[:, :2, None]
         crossed = [contacts.feet[..., :2] + lead_s * heading.swapaxes(1, 2) for lead_s in (-0.1, 0.2)]
         highest = np.maximum(*(ground.height(each[..., 0], each[..., 1]) for each in crossed))
+        along = np.append(BY_A_FOOT, 0)
+        x, y = (contacts.feet[..., axis, None] + along * motion.rotation[:, axis, 0, None, None] for axis in (0, 1))
+        around = ground.height(x.reshape(len(x), -1), y.reshape(len(y), -1)).reshape(x.shape)
         return Stride(
             robot=self.robot,
             commands=self.commands.copy(),
@@ -73,6 +76,7 @@ class Walking:
             targets=targets,
             height=height,
             clearance=contacts.feet[..., 2] - self.robot.foot_radius - highest,
+            relief=around[..., :-1] - around[..., -1:],
             fell=~((motion.up[:, 2] > np.cos(_FALLEN_TILT)) & (height > _FALLEN_HEIGHT * self.robot.height)),
         )
 

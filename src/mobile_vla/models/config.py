@@ -13,6 +13,10 @@ Part = Literal["vision", "survey", "language", "control"]
 """What can learn: the image tower; the layers from it to the instruction, such as a projector; the layers that
 read the instruction; and all that comes after."""
 
+_EVERYDAY_THINGS = """box ball cone barrel basket chair table cup plant bottle lamp ladder sofa bed door window cabinet
+    shelf television computer fridge sink oven toilet radiator picture mirror curtain staircase bin bag shoe book bowl
+    toy person dog bicycle pillar sign"""
+
 
 class Pretrained(Settings):
     """A model on huggingface.co, or a folder."""
@@ -35,6 +39,17 @@ class GroundedConfig(Settings):
     feature_size: PositiveInt = 96
     glance: bool = False
     """Whether the controller also sees the surveyed patches. Training turns it on where no masks teach the maps."""
+
+
+class OpenVocabConfig(Settings):
+    kind: Literal["open-vocab"] = "open-vocab"
+    backbone: Pretrained = Pretrained(name="google/siglip-base-patch16-224")
+    surroundings: tuple[str, ...] = ("wall", "floor", "room", "ceiling", "sky", "carpet", "tiled floor", "pattern")
+    rivals: tuple[str, ...] = tuple(_EVERYDAY_THINGS.split())
+    """A patch shows the named thing if it fits that name better than these, and better than the surroundings."""
+    colours: tuple[str, ...] = ("red", "orange", "yellow", "green", "blue", "purple", "brown", "black", "white", "grey")
+    """The words that are judged apart from the rest of a name."""
+    feature_size: PositiveInt = 96
 
 
 class LoraConfig(Settings):
@@ -104,7 +119,7 @@ class PlannerConfig(Settings):
 
 
 class ModelConfig(Settings):
-    encoder: GroundedConfig | VlmConfig = Field(default=GroundedConfig(), discriminator="kind")
+    encoder: GroundedConfig | VlmConfig | OpenVocabConfig = Field(default=GroundedConfig(), discriminator="kind")
     memory: MemoryConfig = MemoryConfig()
     head: HeadConfig = HeadConfig()
     window: int = Field(default=12, ge=1, le=256)

@@ -11,16 +11,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mobile_vla.core.episode import BARRIER, FIRST_THING, FLOOR
+from mobile_vla.core.episode import FIRST_THING
 from mobile_vla.models.compute import Compute
 from mobile_vla.models.config import GroundedConfig, Part
-from mobile_vla.models.encoder import Encoded, Encoder, GroundingTargets
+from mobile_vla.models.encoder import Encoded, GroundingTargets
+from mobile_vla.models.map_encoder import CUES, SUMMARY_SIZE, MapEncoder
 from mobile_vla.models.maps import SURFACES, TRAITS, context_block, map_loss, unpack
 from mobile_vla.models.towers import COLOUR_CHANNELS, TextTower, load_image_tower
 
 KEY = 16
-_CUES = 4
-_MAPS = 5
 _GLANCE_GRID = 7
 
 
@@ -44,12 +43,12 @@ class Surveyor(nn.Module):
         return torch.cat([self.surfaces_and_colour(tinted), self.kind(shape)], dim=1).permute(0, 2, 3, 1)
 
 
-class GroundedEncoder(Encoder):
+class GroundedEncoder(MapEncoder):
     grounded_parts = frozenset(["survey", "language"])
 
     def __init__(self, config: GroundedConfig, compute: Compute) -> None:
         super().__init__()
-        self.image_size, self.feature_size, self._compute = config.image.size, config.feature_size, compute
+        self.image_size, self._compute = config.image.size, compute
         self.image_tower = load_image_tower(config.image, compute.dtype)
         self.text_tower = TextTower(config.text, compute.dtype)
         self.wording = self.text_tower.wording
@@ -58,24 +57,18 @@ class GroundedEncoder(Encoder):
             nn.Dropout(0.2),
             nn.Linear(self.text_tower.width, 256),
             nn.GELU(),
-            nn.Linear(256, TRAITS * (KEY + 1) + _CUES),
+            nn.Linear(256, TRAITS * (KEY + 1) + CUES),
         )
-        cells = 2 * self.image_tower.grid
-        self.summary = nn.Sequential(nn.Dropout(0.1), nn.Linear(_MAPS * 3 * cells, 128), nn.GELU())
-        self.glance = nn.Linear(_GLANCE_GRID**2 * (4 * SURFACES + TRAITS * KEY), 128) if config.glance else None
-        self.blend = nn.Sequential(
-            nn.Linear(128 + 8 + _CUES, 192), nn.GELU(), nn.Linear(192, config.feature_size), nn.GELU()
+        self.add_controller(2 * self.image_tower.grid, config.feature_size)
+        self.glance = (
+            nn.Linear(_GLANCE_GRID**2 * (4 * SURFACES + TRAITS * KEY), SUMMARY_SIZE) if config.glance else None
         )
 
     def parts(self) -> dict[Part, list[nn.Parameter]]:
         return {
             "survey": list(self.surveyor.parameters()),
             "language": list(self.reader.parameters()),
-            "control": [
-                *self.summary.parameters(),
-                *self.blend.parameters(),
-                *(self.glance.parameters() if self.glance else ()),
-            ],
+            "control": [*self.controller_weights(), *(self.glance.parameters() if self.glance else ())],
         }
 
     def see(self, frames: Tensor) -> Tensor:
@@ -100,13 +93,9 @@ class GroundedEncoder(Encoder):
         traits = torch.einsum("nyxtk,ntk->ntyx", keys, queries).sigmoid()
         colour, kind = functional.interpolate(traits, scale_factor=2).unbind(1)
         surfaces = surface_logits.softmax(dim=1)
-        things, barrier = surfaces[:, FIRST_THING], surfaces[:, BARRIER]
-        target = things * colour * kind
-        maps = torch.stack([target, things * colour, things + barrier, barrier, surfaces[:, FLOOR]], dim=1)
-        summary = self.summary(_profiles(maps))
-        if self.glance:
-            summary = summary + self.glance(_contrasts(surveyed.float()))
-        return Encoded(self.blend(torch.cat([summary, _blob(target), 2 * cues.softmax(dim=1)], dim=1)), target)
+        coloured = surfaces[:, FIRST_THING] * colour
+        glance = self.glance(_contrasts(surveyed.float())) if self.glance else 0.0
+        return self.steer(coloured * kind, coloured, surfaces, cues.softmax(dim=1), glance)
 
     def grounding_loss(self, surveyed: Tensor, text: Tensor, targets: GroundingTargets) -> Tensor:
         queries, cues = self._ask(text)
@@ -114,15 +103,8 @@ class GroundedEncoder(Encoder):
 
     def _ask(self, text: Tensor) -> tuple[Tensor, Tensor]:
         """A query for each trait, and logits for a few cues that say how to go, such as on which side."""
-        queries, cues = self.reader(text).split([TRAITS * (KEY + 1), _CUES], dim=1)
+        queries, cues = self.reader(text).split([TRAITS * (KEY + 1), CUES], dim=1)
         return queries.unflatten(1, (TRAITS, KEY + 1)), cues
-
-
-def _profiles(maps: Tensor) -> Tensor:
-    """For each map: how much of each column and row it fills, and how low it reaches in each column."""
-    depth = torch.linspace(0.2, 1, maps.shape[2], device=maps.device)[:, None]
-    fills = torch.cat([maps.mean(dim=2), maps.mean(dim=3)], dim=2)
-    return torch.cat([(fills + 0.01).sqrt(), (maps * depth).amax(dim=2)], dim=2).flatten(1) - 0.1
 
 
 def _contrasts(surveyed: Tensor) -> Tensor:
@@ -130,17 +112,3 @@ def _contrasts(surveyed: Tensor) -> Tensor:
     cells = functional.adaptive_avg_pool2d(surveyed.permute(0, 3, 1, 2), _GLANCE_GRID)
     contrasts = (cells - cells.mean(dim=(2, 3), keepdim=True)).flatten(1)
     return functional.layer_norm(contrasts, contrasts.shape[1:]) / 4
-
-
-def _blob(target: Tensor) -> Tensor:
-    """How sure, how large and where the strongest patch of the map is, finer than one cell."""
-    axis = torch.linspace(-1, 1, target.shape[1], device=target.device)
-    peak = target.amax(dim=(1, 2))
-    focus = target**3 + 1e-9
-    focus = focus / focus.sum(dim=(1, 2), keepdim=True)
-    numbers = [peak, torch.log1p(target.sum(dim=(1, 2))) / 3]
-    for spread in (focus.sum(dim=1), focus.sum(dim=2)):
-        centre = spread @ axis
-        width = ((spread @ axis**2 - centre**2).clamp(min=0) + 1e-3).sqrt()
-        numbers += [centre * peak.clamp(max=0.2) * 5, centre * peak, 3 * width * peak]
-    return 2 * torch.stack(numbers, dim=1)

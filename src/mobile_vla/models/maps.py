@@ -30,14 +30,15 @@ def unpack(surveyed: Tensor) -> tuple[Tensor, Tensor]:
     return functional.pixel_shuffle(surfaces.permute(0, 3, 1, 2).contiguous(), 2), keys
 
 
+def surface_loss(logits: Tensor, shares: Tensor) -> Tensor:
+    surfaces = torch.cat([shares[:, :FIRST_THING], shares[:, FIRST_THING:].sum(1, keepdim=True)], dim=1)
+    return functional.cross_entropy(logits, surfaces, weight=surfaces.new_tensor([1.0, 1.0, 2.0, 6.0]))
+
+
 def map_loss(surveyed: Tensor, queries: Tensor, targets: GroundingTargets) -> Tensor:
     """`queries` is (sentences, traits, key + 1)."""
     surface_logits, keys = unpack(surveyed.float())
     shares = targets.shares(surface_logits.shape[-1])
-
-    surfaces = torch.cat([shares[:, :FIRST_THING], shares[:, FIRST_THING:].sum(1, keepdim=True)], dim=1)
-    emphasis = surfaces.new_tensor([1.0, 1.0, 2.0, 6.0])
-    surface_loss = functional.cross_entropy(surface_logits, surfaces, weight=emphasis)
 
     # Traits are judged only on things, and a small, far thing counts for more than its few patches.
     things = functional.avg_pool2d(shares[:, FIRST_THING:], 2).flatten(2)
@@ -51,4 +52,4 @@ def map_loss(surveyed: Tensor, queries: Tensor, targets: GroundingTargets) -> Te
     errors = functional.binary_cross_entropy_with_logits(
         logits, wanted, pos_weight=logits.new_tensor(2.0), reduction="none"
     )
-    return surface_loss + 6 * (errors * weight).sum() / weight.sum().clamp(min=1e-3)
+    return surface_loss(surface_logits, shares) + 6 * (errors * weight).sum() / weight.sum().clamp(min=1e-3)

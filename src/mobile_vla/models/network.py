@@ -14,7 +14,11 @@ from mobile_vla.models.memory import Memory
 from mobile_vla.models.policy import TrainedPolicy
 from mobile_vla.models.trainable import Imitator
 
-ENCODERS = {"grounded": "mobile_vla.models.grounded:GroundedEncoder", "vlm": "mobile_vla.models.vlm:VlmEncoder"}
+ENCODERS = {
+    "open-vocab": "mobile_vla.models.open_vocab:OpenVocabEncoder",
+    "grounded": "mobile_vla.models.grounded:GroundedEncoder",
+    "vlm": "mobile_vla.models.vlm:VlmEncoder",
+}
 """By name, so that each one's libraries are imported only when it is used."""
 
 

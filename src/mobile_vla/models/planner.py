@@ -14,7 +14,7 @@ from mobile_vla.core.command_parser import decide
 from mobile_vla.core.commands import Command
 from mobile_vla.core.errors import DamagedWeights
 from mobile_vla.core.images import Image, squash
-from mobile_vla.core.policy import Context, Decision, PolicySpec, clean_instruction, means_stop
+from mobile_vla.core.policy import Context, Decision, PolicySpec, means_stop, readable
 from mobile_vla.data.labelling import COMMANDS
 from mobile_vla.data.windows import since_the_start
 from mobile_vla.models.compute import Compute
@@ -169,7 +169,7 @@ class PlannerSession:
     """Keeps each frame's tokens, so none is encoded twice. A long run keeps every second, then every fourth."""
 
     def __init__(self, policy: PlannerPolicy, instruction: str) -> None:
-        instruction = clean_instruction(instruction)
+        instruction = readable(instruction, policy.spec)
         self._policy, self._opening, self._stopped = policy, policy.bind(instruction), means_stop(instruction)
         self._history: list[Tensor] = []
         self._steps, self._stride = 0, 1

@@ -11,7 +11,7 @@ from mobile_vla.core.commands import Command
 from mobile_vla.core.errors import DamagedWeights
 from mobile_vla.core.images import Image, squash
 from mobile_vla.core.motion import STOP, Pose
-from mobile_vla.core.policy import Context, Decision, PolicySpec, clean_instruction, means_stop
+from mobile_vla.core.policy import Context, Decision, PolicySpec, means_stop, readable
 from mobile_vla.core.routes import Route
 from mobile_vla.models.compute import Compute
 from mobile_vla.models.config import Part, WayfinderConfig
@@ -62,7 +62,7 @@ class WayfinderPolicy(TorchPolicy):
 
     def reading(self, instruction: str) -> Route:
         """How it understands a sentence."""
-        return self.bind(clean_instruction(instruction))
+        return self.bind(readable(instruction, self.spec))
 
     def start(self, instruction: str) -> "WayfinderSession":
         return WayfinderSession(self, instruction)
@@ -93,7 +93,7 @@ class WayfinderPolicy(TorchPolicy):
 
 class WayfinderSession:
     def __init__(self, policy: WayfinderPolicy, instruction: str) -> None:
-        instruction = clean_instruction(instruction)
+        instruction = readable(instruction, policy.spec)
         self._policy, self._reckoning = policy, Reckoning()
         self._navigator = None if means_stop(instruction) else Navigator(policy.bind(instruction))
 

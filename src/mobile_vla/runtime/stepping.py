@@ -1,5 +1,6 @@
 """The session of a trained policy. A checkpoint and its export differ only in what computes the stages."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,10 +13,14 @@ from mobile_vla.core.actions import ActionSpace, ContinuousSpace
 from mobile_vla.core.errors import DamagedWeights
 from mobile_vla.core.images import Image, squash
 from mobile_vla.core.motion import STOP, Twist
-from mobile_vla.core.policy import Context, Decision, PolicySpec, Session, clean_instruction, means_stop
+from mobile_vla.core.policy import Context, Decision, PolicySpec, Session, means_stop, readable
 from mobile_vla.data.windows import history
 
 Array = NDArray[np.float32]
+
+_SEEN = 0.5
+_ANY_GOAL = "go to the box"
+"""Stands in for "stop", which names nothing that a network could look for."""
 
 
 @dataclass(frozen=True)
@@ -77,11 +82,12 @@ class StagedSession:
     """Keeps the last window of features, so each frame is encoded once and every step costs the same."""
 
     def __init__(self, stages: StagedPolicy, instruction: str) -> None:
-        instruction = clean_instruction(instruction)
+        instruction = readable(instruction, stages.spec)
         # No demonstration teaches "stop", so the network is not asked whether to.
         self._stopped = means_stop(instruction)
-        self._stages, self._bound = stages, stages.bind(instruction)
+        self._stages, self._bound = stages, stages.bind(_ANY_GOAL if self._stopped else instruction)
         self._features: list[Array] = []
+        self._searched_turns = 0.0
 
     def step(self, rgb: Image, context: Context | None = None) -> Decision:
         return self.step_from(self._stages.see(squash(rgb, self._stages.spec.image_size)))
@@ -104,15 +110,27 @@ class StagedSession:
             )
             if done and twists[0] != STOP:
                 label, confidence = "stop", verdict.arrival
+        gave_up = not done and self._has_searched_enough(twists[0], grounding)
         return Decision(
-            twist=STOP if done else twists[0],
+            twist=STOP if done or gave_up else twists[0],
             duration=spec.control_period_s,
             done=done,
+            gave_up=gave_up,
             label=label,
             confidence=confidence,
-            chunk=tuple(STOP if done else twist for twist in twists),
+            chunk=tuple(STOP if done or gave_up else twist for twist in twists),
             grounding=grounding,
         )
+
+    def _has_searched_enough(self, twist: Twist, grounding: Array | None) -> bool:
+        """A glimpse wins back only its own step, so that false alarms cannot keep it searching for ever."""
+        spec = self._stages.spec
+        if spec.search_turns is None or grounding is None:
+            return False
+        in_sight, step = grounding.max() > _SEEN, spec.control_period_s / math.tau
+        turns = self._searched_turns + step * abs(twist.angular_z) * (-1 if in_sight else 1)
+        self._searched_turns = min(max(turns, 0.0), spec.search_turns)
+        return not in_sight and turns >= spec.search_turns
 
 
 def twists_of(chunk: Array, space: ActionSpace) -> list[Twist]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mobile_vla.core.errors import InputError, choose
+from mobile_vla.core.images import Image
 from mobile_vla.core.motion import STOP, Pose, Twist
 from mobile_vla.core.robot import Observation, Vitals
 from mobile_vla.sim.hardware import BASE_RADIUS, MAX_SPEED, MAX_YAW_RATE
@@ -24,10 +25,13 @@ class SimulatedBase:
     real_time = False
 
     def __init__(self, world: World, kind: str) -> None:
-        self.world = world
+        self.world, self.room = world, world.room
+        """The room is as it stands now."""
         self._moves_sideways = choose("robot", kind, MOVES_SIDEWAYS)
         self.path = [world.start]
         """The true pose after every tick."""
+        self.moments = [(0.0, world.start)]
+        """The time and the pose after every tick, where the target wanders."""
         self.touched = False
         """Whether it has run into anything."""
         self.odometry = Pose()
@@ -35,6 +39,8 @@ class SimulatedBase:
         """How long after a stop is commanded it is at rest."""
         self._renderer = Renderer(world)
         self._rng = np.random.default_rng(world.noise_seed)
+        self._camera_rng = np.random.default_rng([world.noise_seed, 1])
+        self._frame: Observation | None = None
         self._clock_s = 0.0
         self._wheels = self._ground = STOP
         self._delayed: deque[tuple[float, Twist]] = deque()
@@ -48,7 +54,10 @@ class SimulatedBase:
         return sum(math.dist(a[:2], b[:2]) for a, b in pairwise(self.path))
 
     def observe(self) -> Observation:
-        return Observation(self._renderer.rgb(self.pose), self._clock_s, self.odometry)
+        camera = self.world.camera
+        if self._frame is None or self._camera_rng.random() >= camera.dropped:
+            self._frame = Observation(camera.spoiled(self._picture(), self._camera_rng), self._clock_s, self.odometry)
+        return self._frame
 
     def vitals(self) -> Vitals:
         return Vitals(frame_age_s=0.0, odometry=self.odometry)
@@ -77,10 +86,21 @@ class SimulatedBase:
             next_s = min(end_s, self._clock_s + _TICK_S, self._delayed[0][0] if self._delayed else math.inf)
             self._roll(next_s - self._clock_s)
             self._clock_s = next_s
+            if self.world.wander:
+                self._let_wander()
 
     def close(self) -> None:
         self._delayed.clear()
         self._engage(STOP)
+
+    def _picture(self) -> Image:
+        return self._renderer.rgb(self.pose)
+
+    def _let_wander(self) -> None:
+        self.room, self._mask = self.world.room_at(self._clock_s), None
+        self._renderer.place(self.room)
+        self.moments.append((self._clock_s, self.pose))
+        self.touched |= bool(self.room.things[0].footprint.distance(*self.pose[:2]) < BASE_RADIUS)
 
     def _engage(self, twist: Twist) -> None:
         """The wheels turn at the motors' gain, which odometry measures. The ground adds slip, which it does not."""
@@ -97,7 +117,7 @@ class SimulatedBase:
             return
         self.odometry = self.odometry.advanced(self._wheels, duration_s)
         pose = self.pose.advanced(self._ground, duration_s)
-        if pose[:2] != self.pose[:2] and self.world.room.clearance(pose.x, pose.y) < BASE_RADIUS:
+        if pose[:2] != self.pose[:2] and self.room.clearance(pose.x, pose.y) < BASE_RADIUS:
             self.touched = True
         else:
             self.path.append(pose)

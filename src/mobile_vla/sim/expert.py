@@ -22,6 +22,9 @@ _LOOK_AHEAD_M = 0.8
 _INSIDE_M = 0.35
 _MEMORY_STEPS = 8
 _CELLS_TO_NOTICE = 2
+_SEARCH_TURNS = 2
+_CATCHING_UP = 0.8
+"""In m/s for each metre beyond where it would stop."""
 
 
 class Expert:
@@ -45,19 +48,23 @@ class Expert:
             alike = (index for index, thing in enumerate(world.room.things) if thing.traits == world.goal.named)
             nearest = min(alike, key=lambda index: DistanceField(world.room, world.room.things[index]).distance(x, y))
             goals[clause] = Goal(nearest, clause, world.goal.named)
-        return ExpertSession(self._base, choose("instruction", instruction, goals))
+        return expert_session(self._base, choose("instruction", instruction, goals))
+
+
+def expert_session(base: SimulatedBase, goal: Goal) -> "ExpertSession":
+    if goal.target is None:
+        return ExpertSession(base, goal)
+    return (_Following if base.world.wander else _Arriving)(base, goal, goal.target)
 
 
 class ExpertSession:
-    """Labels each state that the base reaches, whoever drove it there."""
+    """Labels each state that the base reaches, whoever drove it there. On its own it only searches, and gives up."""
 
     def __init__(self, base: SimulatedBase, goal: Goal) -> None:
-        self._base, self._goal, self._room = base, goal, base.world.room
-        self._target = self._room.things[goal.target]
-        self._field = DistanceField(self._room, self._target, goal.side, _COMFORT_M)
+        self._base, self._goal = base, goal
         self._unseen_steps = math.inf
         self._search_centre = self._last = base.pose
-        self._turned = 0.0
+        self._turned = self._turned_in_all = 0.0
 
     def step(self, rgb: Image, context: Context | None = None) -> Decision:
         return self.decide()
@@ -65,7 +72,39 @@ class ExpertSession:
     def decide(self) -> Decision:
         pose = self._base.pose
         self._look(pose)
-        remembered = self._unseen_steps <= _MEMORY_STEPS
+        return self._decide(pose, remembered=self._unseen_steps <= _MEMORY_STEPS)
+
+    def _decide(self, pose: Pose, remembered: bool) -> Decision:
+        if abs(self._turned_in_all) > _SEARCH_TURNS * math.tau:
+            return Decision(STOP, CONTROL_PERIOD_S, gave_up=True)
+        return Decision(self._search(pose), CONTROL_PERIOD_S)
+
+    def _look(self, pose: Pose) -> None:
+        target, turn = self._goal.target, wrap_angle(pose.yaw - self._last.yaw)
+        seen = target is not None and np.count_nonzero(self._base.mask() == FIRST_THING + target) >= _CELLS_TO_NOTICE
+        self._unseen_steps = 0 if seen else self._unseen_steps + 1
+        self._turned, self._turned_in_all, self._last = self._turned + turn, self._turned_in_all + turn, pose
+        if seen or math.dist(pose[:2], self._search_centre[:2]) > 1.0:
+            self._search_centre, self._turned = pose, 0.0
+
+    def _search(self, pose: Pose) -> Twist:
+        """Turn on the spot. After a whole turn in vain, move a metre into open floor and turn again."""
+        if abs(self._turned) > math.tau:
+            ahead = np.linspace(0.3, 1.0, 5)
+            x, y = pose.x + ahead * math.cos(pose.yaw), pose.y + ahead * math.sin(pose.yaw)
+            if self._base.room.clearance(x, y).min() > 0.45:
+                return Twist(MAX_SPEED, 0.0, 0.0)
+        # After passing a barrier on the left, the way that it hid lies to the right.
+        return Twist(0.0, 0.0, -MAX_YAW_RATE if self._goal.side == "left" else MAX_YAW_RATE)
+
+
+class _Arriving(ExpertSession):
+    def __init__(self, base: SimulatedBase, goal: Goal, target: int) -> None:
+        super().__init__(base, goal)
+        self._target = base.room.things[target]
+        self._field = DistanceField(base.room, self._target, goal.side, _COMFORT_M)
+
+    def _decide(self, pose: Pose, remembered: bool) -> Decision:
         spot = self._target.footprint
         distance = spot.distance(pose.x, pose.y)
         on_the_way = self._is_on_the_way(pose)
@@ -85,28 +124,26 @@ class ExpertSession:
         """Whether the instruction still says where to go, so that the target need not have been seen."""
         if area := self._goal.area:
             return bool((np.abs(area.local(pose.x, pose.y)) > np.subtract((area.half_x, area.half_y), _INSIDE_M)).any())
-        barrier = self._room.barrier
+        barrier = self._base.room.barrier
         return bool(self._goal.side and barrier and not barrier.is_behind(pose.x, pose.y))
 
-    def _look(self, pose: Pose) -> None:
-        seen = np.count_nonzero(self._base.mask() == FIRST_THING + self._goal.target) >= _CELLS_TO_NOTICE
-        self._unseen_steps = 0 if seen else self._unseen_steps + 1
-        self._turned += wrap_angle(pose.yaw - self._last.yaw)
-        self._last = pose
-        if seen or math.dist(pose[:2], self._search_centre[:2]) > 1.0:
-            self._search_centre, self._turned = pose, 0.0
 
-    def _search(self, pose: Pose) -> Twist:
-        """Turn on the spot. After a whole turn in vain, move a metre into open floor and turn again."""
-        if abs(self._turned) > math.tau:
-            ahead = np.linspace(0.3, 1.0, 5)
-            if (
-                self._room.clearance(pose.x + ahead * math.cos(pose.yaw), pose.y + ahead * math.sin(pose.yaw)).min()
-                > 0.45
-            ):
-                return Twist(MAX_SPEED, 0.0, 0.0)
-        # After passing a barrier on the left, the way that it hid lies to the right.
-        return Twist(0.0, 0.0, -MAX_YAW_RATE if self._goal.side == "left" else MAX_YAW_RATE)
+class _Following(ExpertSession):
+    def __init__(self, base: SimulatedBase, goal: Goal, target: int) -> None:
+        super().__init__(base, goal)
+        self._target = target
+
+    def _decide(self, pose: Pose, remembered: bool) -> Decision:
+        if not remembered:
+            return Decision(self._search(pose), CONTROL_PERIOD_S)
+        room, target = self._base.room, self._base.room.things[self._target]
+        aim = target.footprint.x, target.footprint.y
+        # The way must be found afresh at every step, so it is not sought where the next metre is clear.
+        ahead = np.linspace(0, 1 / max(math.dist(pose[:2], aim), 1), 6)[:, None] * np.subtract(aim, pose[:2]) + pose[:2]
+        if room.clearance(*ahead.T, ignoring=target).min() < _COMFORT_M:
+            aim = DistanceField(room, target, None, _COMFORT_M).waypoint(pose.x, pose.y, _LOOK_AHEAD_M)
+        speed = _CATCHING_UP * (float(target.footprint.distance(pose.x, pose.y)) - _STOP_WITHIN_M)
+        return Decision(_steer(pose.bearing_to(*aim), min(max(speed, 0.0), MAX_SPEED)), CONTROL_PERIOD_S)
 
 
 def _steer(bearing: float, top_speed: float) -> Twist:

@@ -3,7 +3,11 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
 from numpy.random import Generator
+from scipy.ndimage import gaussian_filter
+
+from mobile_vla.core.images import Image
 
 BASE_RADIUS = 0.18
 MAX_SPEED = 0.5
@@ -25,6 +29,17 @@ class Camera:
     image_size: tuple[int, int]
     antialiased: bool
     ahead: float = 0.0
+    blur: float = 0.0
+    noise: float = 0.0
+    """Standard deviations, in pixels and in levels of 255."""
+    dropped: float = 0.0
+    """The share of frames that are lost, so that the one before is shown again."""
+
+    def spoiled(self, rgb: Image, rng: Generator) -> Image:
+        if not (self.blur or self.noise):
+            return rgb
+        blurred = gaussian_filter(rgb.astype(np.float32), (self.blur, self.blur, 0))
+        return (blurred + self.noise * rng.standard_normal(rgb.shape, np.float32)).round().clip(0, 255).astype(np.uint8)
 
     @property
     def vertical_fov(self) -> float:

@@ -2,45 +2,55 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from mobile_vla.core.motion import Pose
 from mobile_vla.sim.base import SimulatedBase
 from mobile_vla.sim.fidelity import evenly_spaced, ndtw
+from mobile_vla.sim.hardware import BASE_RADIUS
 from mobile_vla.sim.paths import DistanceField
-from mobile_vla.sim.world import Goal, Room
+from mobile_vla.sim.wandering import FOLLOWING_RADIUS, FOLLOWING_SHARE, WANDER_S, WANDER_SPEED, Wander
+from mobile_vla.sim.world import Goal, Room, Thing
 
 SUCCESS_RADIUS = 1.0
 
-Ending = Literal["arrived", "collision", "wrong side", "wrong object", "stopped short", "gave up", "out of time"]
+
+Success = Literal["arrived", "kept up", "rightly gave up"]
+Failure = Literal[
+    "collision", "wrong side", "wrong object", "stopped short", "gave up", "out of time", "fell behind", "false arrival"
+]
+Ending = Success | Failure
 
 
 @dataclass(frozen=True)
 class Outcome:
     ending: Ending
-    distance_m: float
-    """Walkable, from where it ended to the target's footprint."""
-    shortest_m: float
-    """Walkable, from the start to the nearest place that counts as arriving."""
     travelled_m: float
     duration_s: float
-    came_near: bool
+    distance_m: float | None = None
+    """Walkable, from where it ended to the target's footprint. This and the rest are None where there is no target."""
+    shortest_m: float | None = None
+    """Walkable, from the start to the nearest place that counts as arriving; or a wandering target's own way."""
+    came_near: bool | None = None
     """Whether it was ever within the radius of success."""
-    ndtw: float
+    ndtw: float | None = None
     """Against the shortest way."""
 
     def __str__(self) -> str:
-        return f"Verdict: {self.ending}, {self.distance_m:.2f} m from the target."
+        where = "the target is not there" if self.distance_m is None else f"{self.distance_m:.2f} m from the target"
+        return f"Verdict: {self.ending}, {where}."
 
     @property
     def success(self) -> bool:
-        return self.ending == "arrived"
+        return self.ending in get_args(Success)
 
     @property
-    def spl(self) -> float:
+    def spl(self) -> float | None:
         """Success weighted by path length."""
+        if self.shortest_m is None:
+            return None
         return self.shortest_m / max(self.shortest_m, self.travelled_m) if self.success else 0.0
 
 
@@ -59,9 +69,36 @@ def passed_on_wrong_side(room: Room, goal: Goal, path: Sequence[Pose]) -> bool:
 
 def judge(base: SimulatedBase, said_done: bool, gave_up: bool = False, goal: Goal | None = None) -> Outcome:
     """Scores a finished run against `goal`, or else the world's true goal, whatever the policy was told."""
+    goal = goal or base.world.goal
+    if goal.target is None:
+        claim: Ending = "rightly gave up" if gave_up else "false arrival" if said_done else "out of time"
+        return Outcome("collision" if base.touched else claim, base.travelled_m(), base.now())
+    if base.world.wander and goal.target == 0:
+        return _judge_following(base, base.world.wander)
+    return _judge_arrival(base, goal, base.room.things[goal.target], said_done, gave_up)
+
+
+def _judge_following(base: SimulatedBase, wander: Wander) -> Outcome:
+    """Over the whole of the target's way. A robot that has stopped stays where it is."""
+    times, (moments, poses) = np.arange(0, WANDER_S, 0.1), zip(*base.moments, strict=True)
+    robot = np.interp(times, moments, [complex(pose.x, pose.y) for pose in poses])
+    relative = robot - wander.at(times) + wander.places[0]
+    gaps = base.world.room.things[0].footprint.distance(relative.real, relative.imag)
+    kept_up: Ending = "kept up" if (gaps <= FOLLOWING_RADIUS).mean() >= FOLLOWING_SHARE else "fell behind"
+    way = [(place.real, place.imag) for place in wander.places.tolist()]
+    return Outcome(
+        ending="collision" if base.touched or gaps.min() < BASE_RADIUS else kept_up,
+        distance_m=float(gaps[-1]),
+        shortest_m=WANDER_SPEED * WANDER_S,
+        travelled_m=base.travelled_m(),
+        duration_s=base.now(),
+        came_near=bool(gaps.min() <= SUCCESS_RADIUS),
+        ndtw=ndtw(evenly_spaced(base.path), evenly_spaced(way), SUCCESS_RADIUS),
+    )
+
+
+def _judge_arrival(base: SimulatedBase, goal: Goal, target: Thing, said_done: bool, gave_up: bool) -> Outcome:
     world, (x, y, _) = base.world, base.pose
-    goal = goal or world.goal
-    target = world.room.things[goal.target]
     field = DistanceField(world.room, target)
     distance_m = field.distance(x, y)
     permitted = DistanceField(world.room, target, goal.side) if goal.side else field

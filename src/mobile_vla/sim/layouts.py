@@ -10,6 +10,7 @@ from numpy.random import Generator
 from mobile_vla.core.motion import Pose, wrap_angle
 from mobile_vla.sim.geometry import Footprint
 from mobile_vla.sim.hardware import Camera
+from mobile_vla.sim.wandering import FOLLOWING_RADIUS, Wander, draw_wander
 from mobile_vla.sim.world import Barrier, Room, Thing
 
 TARGET_DISTANCE = (2.0, 4.0)
@@ -17,6 +18,10 @@ TARGET_DISTANCE = (2.0, 4.0)
 _GAP = 0.8
 """The least room between two things, and around the start."""
 _WALL_GAP = 0.15
+_PASSING_GAP = (0.3, 1.5)
+"""Between a wandering target and each other thing, where they are nearest."""
+_STANDING_SHARE = 0.65
+"""A robot that stands anywhere is near a wandering target for no more of the time, so it must follow."""
 _TRIES = 40
 
 
@@ -24,6 +29,7 @@ _TRIES = 40
 class Layout:
     room: Room
     start: Pose
+    wander: Wander | None = None
 
 
 def _moved(thing: Thing, x: float, y: float, rng: Generator) -> Thing:
@@ -75,6 +81,29 @@ def objects_layout(things: Sequence[Thing], camera: Camera, scene: int, rng: Gen
     else:
         bearing = rng.uniform(-0.85, 0.85) * half_fov
     return Layout(room, Pose(x, y, wrap_angle(math.atan2(target.y - y, target.x - x) - bearing)))
+
+
+def follow_layout(things: Sequence[Thing], camera: Camera, rng: Generator) -> Layout | None:
+    """The target starts in view, going roughly away. The others stand along its way, and leave room to pass."""
+    empty, reach = Room(rng.uniform(4.2, 5.2), rng.uniform(4.2, 5.2)), things[0].footprint.reach
+    wander = draw_wander(empty.half_x - reach - _GAP, empty.half_y - reach - _GAP, rng)
+    if wander is None or wander.share_near_one_place(FOLLOWING_RADIUS + reach) > _STANDING_SHARE:
+        return None
+    first, second = wander.places[:2]
+    towards = float(np.angle(second - first)) + rng.uniform(-1, 1)
+    start = first - (reach + rng.uniform(1.0, 1.5)) * np.exp(1j * towards)
+    if empty.clearance(start.real, start.imag) < 0.5:
+        return None
+
+    def by_the_way(spot: Footprint) -> bool:
+        gap = spot.distance(wander.places.real, wander.places.imag).min() - reach
+        return bool(_PASSING_GAP[0] < gap < _PASSING_GAP[1] and spot.distance(start.real, start.imag) >= _GAP)
+
+    room = _scatter(
+        replace(empty, things=(_moved(things[0], first.real, first.imag, rng),)), things[1:], rng, by_the_way
+    )
+    yaw = wrap_angle(towards + rng.uniform(-0.3, 0.3) * camera.horizontal_fov)
+    return Layout(room, Pose(float(start.real), float(start.imag), yaw), wander) if room else None
 
 
 def detour_layout(things: Sequence[Thing], rng: Generator) -> Layout | None:

@@ -54,9 +54,7 @@ class LiveBase:
         """What a range finder at the base's centre would measure, by stepping along each ray."""
         (x, y, yaw), ranges = self.base.pose, np.zeros(len(bearings))
         for _ in range(25):
-            ranges += self.base.world.room.clearance(
-                x + ranges * np.cos(yaw + bearings), y + ranges * np.sin(yaw + bearings)
-            )
+            ranges += self.base.room.clearance(x + ranges * np.cos(yaw + bearings), y + ranges * np.sin(yaw + bearings))
         return np.where(ranges <= farthest_m, ranges, np.inf)
 
     def describe(self) -> str:

@@ -11,14 +11,17 @@ from mobile_vla.sim.geometry import Footprint
 from mobile_vla.sim.hardware import BASE_RADIUS
 from mobile_vla.sim.judge import SUCCESS_RADIUS
 from mobile_vla.sim.paths import CELL_M, DistanceField
+from mobile_vla.sim.wandering import Wander
 from mobile_vla.sim.world import Room, Thing
 
 _OVERSAMPLING = 3
 _ARRIVAL = "#d3ecd8"
 
 
-def draw_overhead(room: Room, path: Sequence[Pose], size: int, target: Thing | None = None) -> PIL.Image.Image:
-    """With a `target`, the floor near enough to count as arriving is shaded."""
+def draw_overhead(
+    room: Room, path: Sequence[Pose], size: int, target: Thing | None = None, wander: Wander | None = None
+) -> PIL.Image.Image:
+    """With a `target`, the floor near enough to count as arriving is shaded; or else its way, if it wanders."""
     full = size * _OVERSAMPLING
     scale = 0.47 * full / max(room.half_x, room.half_y)
     picture = PIL.Image.new("RGB", (full, full), "white")
@@ -31,7 +34,9 @@ def draw_overhead(room: Room, path: Sequence[Pose], size: int, target: Thing | N
         pen.polygon([at(x, y) for x, y in spot.outline(margin)], colour)
 
     fill(Footprint(0, 0, 0, room.half_x, room.half_y), "#f3f3f0")
-    if target and room.walls:
+    if wander:
+        pen.line([at(each.real, each.imag) for each in wander.places], _ARRIVAL, 5 * _OVERSAMPLING, "curve")
+    elif target and room.walls:
         for x, y in DistanceField(room, target).within(SUCCESS_RADIUS):
             pen.circle(at(x, y), scale * CELL_M, _ARRIVAL)
     elif target:

@@ -12,6 +12,7 @@ class Phrasebook:
     going: tuple[str, ...]
     statements: tuple[str, ...]
     """Ways to name a goal that are not commands, and so take no courtesy."""
+    following: tuple[str, ...]
     passing: tuple[str, ...]
     joins: tuple[str, ...]
     courtesies: tuple[str, ...]
@@ -35,6 +36,10 @@ TRAINING = Phrasebook(
         """{} | the {} | your goal is the {} | the target is the {} | I need you at the {}
         | there is a {} in the room, drive to it"""
     ),
+    following=frames(
+        """follow the {} | follow the {} | follow that {} | go after the {} | stay with the {} | chase the {}
+        | track the {} | keep following the {} | stay close behind the {} | drive behind the {} as it moves"""
+    ),
     passing=frames(
         """pass the {obstacle} on the {side} | go around the {obstacle} on the {side} | keep to the {side}
         | go {side} around the {obstacle} | stay to the {side} of the {obstacle} | take the {side} path
@@ -56,6 +61,7 @@ EVALUATION = Phrasebook(
         | seek out the {} | pull up by the {} | advance until you are near the {}"""
     ),
     statements=frames("your destination is the {}"),
+    following=frames("tail the {} | keep up with the {} | pursue the {} | accompany the {} wherever it goes"),
     passing=frames(
         """skirt the {obstacle} on the {side} | swing {side} of the {obstacle} | circle the {obstacle} by the {side}
         | slip past the {obstacle} along the {side} side | bypass the {obstacle} to the {side}"""
@@ -87,13 +93,13 @@ def name_of(named: Traits, rng: Generator) -> str:
     return f"{named.colour} {noun}" if named.colour else noun
 
 
-def phrase(book: Phrasebook, rng: Generator, named: Traits, side: Side | None) -> str:
+def phrase(book: Phrasebook, rng: Generator, named: Traits, side: Side | None, following: bool = False) -> str:
     name = name_of(named, rng)
-    frame = pick(rng, book.going if side else book.going + book.statements)
+    frame = pick(rng, book.following if following else book.going if side else book.going + book.statements)
     sentence = frame.format(name)
     if side:
         passing = pick(rng, book.passing).format(obstacle=pick(rng, _OBSTACLES), side=side)
         sentence = pick(rng, book.joins).format(going=sentence, passing=passing)
-    if frame in book.going:
+    if frame not in book.statements:
         sentence = pick(rng, book.courtesies).format(sentence)
     return sentence[0].upper() + sentence[1:] if rng.random() < 0.25 else sentence

@@ -14,7 +14,7 @@ from mobile_vla.core.progress import progress
 from mobile_vla.core.settings import Settings
 from mobile_vla.data.episode_file import write_episode
 from mobile_vla.sim.base import MOVES_SIDEWAYS, SimulatedBase
-from mobile_vla.sim.expert import ExpertSession
+from mobile_vla.sim.expert import expert_session
 from mobile_vla.sim.hardware import CONTROL_PERIOD_S
 from mobile_vla.sim.judge import first_wrong_crossing
 from mobile_vla.sim.suites import Suite
@@ -26,7 +26,7 @@ def record_episode(suite: Suite, world: World, robot: str, name: str, driver: Po
     """The expert drives, unless a `driver` is given."""
     trial = Trial(SimulatedBase(world, robot), suite.time_limit_s)
     base = trial.base
-    experts = [ExpertSession(base, goal) for goal in world.goals]
+    experts = [expert_session(base, goal) for goal in world.goals]
     session = driver.start(world.goal.instruction) if driver else None
     jpegs, masks, driven, times, ticks = [], [], [], [], []
     labels: list[list[Decision]] = []
@@ -62,7 +62,14 @@ def record_episode(suite: Suite, world: World, robot: str, name: str, driver: Po
         policy_driven=np.ones(len(jpegs), bool) if driver else None,
         lessons=lessons,
         masks=Masks(np.stack(masks), tuple(thing.traits for thing in world.room.things)),
-        origin=Origin(suite=suite.name, world=world.number, robot=robot, kinds=suite.kinds),
+        origin=Origin(
+            suite=suite.name,
+            world=world.number,
+            robot=robot,
+            kinds=suite.kinds,
+            language=suite.language,
+            look=suite.look,
+        ),
         notes={"ending": trial.outcome.ending},
     )
 
@@ -72,6 +79,8 @@ class _Plan(Settings):
 
     suite: str
     kinds: tuple[str, ...]
+    language: str
+    look: str | None
     robot: str
     seed: int
 
@@ -79,7 +88,9 @@ class _Plan(Settings):
 def record_suite(suite: Suite, episodes: int, out: Path, robot: str = "diff", seed: int = 0) -> int:
     """Records whichever of the first `episodes` expert episodes `out` lacks, and returns how many that was."""
     choose("robot", robot, MOVES_SIDEWAYS)
-    plan = _Plan(suite=suite.name, kinds=suite.kinds, robot=robot, seed=seed).model_dump_json()
+    plan = _Plan(
+        suite=suite.name, kinds=suite.kinds, language=suite.language, look=suite.look, robot=robot, seed=seed
+    ).model_dump_json()
     claim_folder(out / "recording.json", plan, "recorded with other settings")
     paths = {index: out / f"{suite.name}_{index:06d}.h5" for index in range(episodes)}
     missing = [index for index, path in paths.items() if not path.exists()]

@@ -12,7 +12,7 @@ from mobile_vla.core.images import Image
 from mobile_vla.core.motion import Pose
 from mobile_vla.sim.opengl import draw
 from mobile_vla.sim.scene import build_scene
-from mobile_vla.sim.world import World
+from mobile_vla.sim.world import Room, World
 
 _FLAG = mujoco.mjtRndFlag
 
@@ -34,6 +34,12 @@ class Renderer:
         self._mask_ids = np.full(self._view.ngeom + 1, BACKGROUND, np.uint8)
         for geom in self._view.geoms[: self._view.ngeom]:
             self._mask_ids[geom.segid + 1] = scene.mask_ids[geom.objid]
+
+    def place(self, room: Room) -> None:
+        """Moves the things to where they stand in `room`."""
+        with self._drawing:
+            for body, thing in zip(self._model.body_pos[-len(room.things) :], room.things, strict=True):
+                body[:2] = thing.footprint.x, thing.footprint.y
 
     def rgb(self, pose: Pose) -> Image:
         return self.rgb_from(*_level(pose))

@@ -9,11 +9,14 @@ from mobile_vla.core.episode import Side, Traits
 from mobile_vla.core.errors import InputError
 from mobile_vla.sim.appearance import COLOURS
 from mobile_vla.sim.kinds import KINDS
+from mobile_vla.sim.korean import english_names
+from mobile_vla.sim.novel_kinds import NOVEL_KINDS
 from mobile_vla.sim.phrasing import OTHER_NAMES
 from mobile_vla.sim.suites import Suite
 from mobile_vla.sim.world import Goal, World
 
 _SIDES: tuple[Side, ...] = ("left", "right")
+_FOLLOWING = re.compile(r"\b(follow|chase)\b|따라", re.IGNORECASE)
 
 
 def _first_mention(sentence: str, names: Iterable[str]) -> str | None:
@@ -22,7 +25,8 @@ def _first_mention(sentence: str, names: Iterable[str]) -> str | None:
 
 
 def _named(instruction: str) -> tuple[Traits, Side | None]:
-    nouns = {name: kind for kind in KINDS for name in (kind, *OTHER_NAMES.get(kind, ()))}
+    instruction = f"{instruction} {english_names(instruction)}"
+    nouns = {name: kind for kind in KINDS | NOVEL_KINDS for name in (kind, *OTHER_NAMES.get(kind, ()))}
     if len({nouns[name.lower()] for name in re.findall(rf"\b({'|'.join(nouns)})\b", instruction, re.IGNORECASE)}) > 1:
         return Traits(), None  # Which of them is the goal, only a reader could tell.
     traits = Traits(
@@ -47,11 +51,16 @@ def asked_in(world: World, instruction: str) -> World | None:
 def stage(instruction: str, seed: int = 0, kinds: str | None = None) -> World | None:
     """An unseen world whose goal is the instruction, or None if that does not name one thing that we know.
 
-    A sentence with a colour, a kind, and "left" or "right" gets a detour.
+    A sentence with a colour, a kind, and "left" or "right" gets a detour, and one with "follow" a target that wanders.
     """
     named, side = _named(instruction)
     in_full = bool(named.colour and named.kind)
-    suite = Suite.named("detour" if side and in_full else "objects", kinds)
+    if _FOLLOWING.search(instruction):
+        suite, in_full = Suite.named("follow", kinds), True
+    else:
+        suite = Suite.named(
+            "novel" if named.kind in NOVEL_KINDS else "detour" if side and in_full else "objects", kinds
+        )
     if named.kind and named.kind not in suite.kinds:
         raise InputError(f"There is no {named.kind} among the kinds asked for: {', '.join(suite.kinds)}.")
     if not (named.colour or named.kind):

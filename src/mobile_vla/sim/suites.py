@@ -8,15 +8,18 @@ from typing import Literal, TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from mobile_vla.core.episode import Side, Traits
+from mobile_vla.core.episode import Origin, Side, Traits
 from mobile_vla.core.errors import InputError, choose
-from mobile_vla.sim import phrasing, route_phrasing
+from mobile_vla.sim import korean, phrasing, route_phrasing
 from mobile_vla.sim.appearance import COLOURS, HELD_OUT_PAIRS, draw_colour, draw_look
 from mobile_vla.sim.geometry import Footprint
+from mobile_vla.sim.hardships import LOOKS
 from mobile_vla.sim.hardware import Camera, draw_camera, draw_motors
 from mobile_vla.sim.kinds import KINDS
-from mobile_vla.sim.layouts import Layout, detour_layout, objects_layout
+from mobile_vla.sim.layouts import Layout, detour_layout, follow_layout, objects_layout
+from mobile_vla.sim.novel_kinds import NOVEL_KINDS
 from mobile_vla.sim.routes import draw_route
+from mobile_vla.sim.wandering import WANDER_S
 from mobile_vla.sim.world import Goal, Thing, World
 
 Purpose = Literal["recording", "correction", "evaluation"]
@@ -48,19 +51,32 @@ class Suite:
     """So many episodes in a row share a scene."""
     time_limit_s: float = 60.0
     kinds: tuple[str, ...] = tuple(KINDS)
+    languages: tuple[str, ...] = ("en", "ko")
+    language: str = "en"
+    look: str | None = None
+    """One of LOOKS, in place of random ones."""
 
     @staticmethod
-    def named(name: str, kinds: str | Sequence[str] | None = None) -> "Suite":
+    def named(
+        name: str, kinds: str | Sequence[str] | None = None, language: str = "en", look: str | None = None
+    ) -> "Suite":
         """`kinds`, a list or text with commas, narrows the suite to those kinds of object."""
-        suite = choose("suite", name, SUITES)
+        suite = replace(choose("suite", name, SUITES), language=language, look=look)
+        choose(f"language of {name}", language, dict.fromkeys(suite.languages))
+        if look is not None:
+            choose("look", look, LOOKS)
         if kinds is None:
             return suite
         wanted = [kind.strip() for kind in kinds.split(",")] if isinstance(kinds, str) else kinds
         for kind in wanted:
-            choose("kind of object", kind, KINDS)
+            choose("kind of object", kind, dict.fromkeys(suite.kinds))
         if len(set(wanted)) < 2:
             raise InputError("A suite needs at least two kinds of object, as in box,ball.")
-        return replace(suite, kinds=tuple(kind for kind in KINDS if kind in wanted))
+        return replace(suite, kinds=tuple(kind for kind in suite.kinds if kind in wanted))
+
+    @staticmethod
+    def of(origin: Origin) -> "Suite":
+        return Suite.named(origin.suite, origin.kinds, origin.language, origin.look)
 
     def world(self, purpose: Purpose, seed: int, episode: int) -> World:
         scene, asking = divmod(episode, self.askings)
@@ -68,7 +84,9 @@ class Suite:
         held_out = purpose == "evaluation"
         camera = draw_camera(rng)
         layout, goals = self.task(_Draw(self.kinds, camera, scene, asking, held_out, rng))
-        return World(
+        if self.language == "ko":
+            goals = tuple(_in_korean(goal, layout, held_out, np.random.default_rng([seed, scene])) for goal in goals)
+        world = World(
             number=seed * _WORLDS_PER_SEED + scene,
             room=layout.room,
             look=draw_look(rng, held_out),
@@ -77,7 +95,15 @@ class Suite:
             start=layout.start,
             goals=goals,
             noise_seed=int(rng.integers(2**32)),
+            wander=layout.wander,
         )
+        return LOOKS[self.look](world) if self.look else world
+
+
+def _in_korean(goal: Goal, layout: Layout, held_out: bool, rng: Generator) -> Goal:
+    """From a stream of its own, so that both languages have the same worlds."""
+    book = korean.EVALUATION if held_out else korean.TRAINING
+    return replace(goal, instruction=korean.phrase(book, rng, goal.named, goal.side, bool(layout.wander)))
 
 
 def _first(attempt: Callable[[], T | None]) -> T:
@@ -90,6 +116,20 @@ def _objects(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
     things = _draw_things(draw.kinds, draw.held_out, draw.rng)
     layout = _first(lambda: objects_layout(things, draw.camera, draw.scene, draw.rng))
     return layout, _goals_by_thing(things, 1 + draw.scene % 2, draw.held_out, draw.rng)
+
+
+def _absent(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
+    """The target is taken away, and both its look-alikes stay."""
+    layout, goals = _objects(draw)
+    room = replace(layout.room, things=layout.room.things[1:])
+    return replace(layout, room=room), tuple(replace(x, target=x.target - 1 if x.target else None) for x in goals)
+
+
+def _follow(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
+    things, book = _draw_things(draw.kinds, draw.held_out, draw.rng), _book(draw.held_out)
+    layout = _first(lambda: follow_layout(things, draw.camera, draw.rng))
+    asked = ((index, things[index].traits) for index in (0, 1 + draw.scene % 2))
+    return layout, tuple(Goal(n, phrasing.phrase(book, draw.rng, named, None, True), named) for n, named in asked)
 
 
 def _detour(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
@@ -113,7 +153,10 @@ def _routes(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
 SUITES = {
     "objects": Suite("objects", _objects),
     "detour": Suite("detour", _detour, askings=len(_SIDES)),
-    "routes": Suite("routes", _routes, time_limit_s=120.0),
+    "routes": Suite("routes", _routes, time_limit_s=120.0, languages=("en",)),
+    "follow": Suite("follow", _follow, time_limit_s=WANDER_S),
+    "novel": Suite("novel", _objects, kinds=tuple(NOVEL_KINDS), languages=("en",)),
+    "absent": Suite("absent", _absent, kinds=tuple(NOVEL_KINDS), languages=("en",)),
 }
 
 
@@ -135,14 +178,17 @@ def _draw_things(kinds: Sequence[str], held_out: bool, rng: Generator) -> list[T
 
 
 def make_thing(colour: str, kind: str, rng: Generator) -> Thing:
-    shape = KINDS[kind](rng)
+    shape = (KINDS | NOVEL_KINDS)[kind](rng)
     footprint = Footprint(0.0, 0.0, 0.0, shape.half_x, shape.half_y, shape.radius)
     return Thing(colour, kind, draw_colour(colour, rng), shape.parts, footprint)
 
 
+def _book(held_out: bool) -> phrasing.Phrasebook:
+    return phrasing.EVALUATION if held_out else phrasing.TRAINING
+
+
 def _goal(target: int, named: Traits, side: Side | None, held_out: bool, rng: Generator) -> Goal:
-    book = phrasing.EVALUATION if held_out else phrasing.TRAINING
-    return Goal(target, phrasing.phrase(book, rng, named, side), named, side)
+    return Goal(target, phrasing.phrase(_book(held_out), rng, named, side), named, side)
 
 
 def _goals_by_side(things: Sequence[Thing], sides: Sequence[Side], held_out: bool, rng: Generator) -> tuple[Goal, ...]:

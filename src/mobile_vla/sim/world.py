@@ -1,6 +1,6 @@
 """A generated room, and what a robot can be asked to do in it. Plain data: nothing here renders."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,7 @@ from mobile_vla.sim.appearance import Look
 from mobile_vla.sim.geometry import Footprint
 from mobile_vla.sim.hardware import Camera, Motors
 from mobile_vla.sim.kinds import Part
+from mobile_vla.sim.wandering import Wander
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,8 @@ class Room:
 
 @dataclass(frozen=True)
 class Goal:
-    target: int
-    """An index into the room's things."""
+    target: int | None
+    """An index into the room's things, or None if it names something that is not there."""
     instruction: str
     named: Traits
     """The traits that the instruction mentions."""
@@ -88,6 +89,15 @@ class World:
     goals: tuple[Goal, ...]
     """The goal that is asked, then the control's wrong goal, then any others."""
     noise_seed: int
+    wander: Wander | None = None
+    """If given, the first thing goes this way, and each goal is to follow its target."""
+
+    def room_at(self, time_s: float) -> Room:
+        if self.wander is None:
+            return self.room
+        (first, *rest), place = self.room.things, complex(self.wander.at(time_s))
+        moved = replace(first, footprint=replace(first.footprint, x=place.real, y=place.imag))
+        return replace(self.room, things=(moved, *rest))
 
     @property
     def goal(self) -> Goal:
@@ -98,5 +108,5 @@ class World:
         return self.goals[1]
 
     @property
-    def target(self) -> Thing:
-        return self.room.things[self.goal.target]
+    def target(self) -> Thing | None:
+        return None if self.goal.target is None else self.room.things[self.goal.target]

@@ -86,6 +86,8 @@ class TrainConfig(Recipe):
     mix: Mix = Mix()
     questions: tuple[Path, ...] = ()
     """Files of questions about pictures, and their answers, for a planner."""
+    search_turns: PositiveFloat | None = None
+    """The policy gives up after so many whole turns in which its map shows nothing. It needs maps that masks taught."""
     clip_frames: PositiveInt = 24
     """Consecutive frames are taken together, up to this many, so that their windows share features."""
     validation_share: float = Field(default=0.06, gt=0, le=0.4)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -39,6 +39,12 @@ def _keeping(policy: TorchPolicy, seen: list[Tensor]) -> TorchPolicy:
     return driver
 
 
+def kinds_of_world(origins: Iterable[Origin]) -> list[tuple[Origin, int]]:
+    """Each suite, as it was narrowed and driven, with its number of episodes."""
+    counts = Counter(origin.model_copy(update={"world": 0}) for origin in origins)
+    return sorted(counts.items(), key=lambda pair: pair[0].model_dump_json())
+
+
 def record_round(
     policy: TorchPolicy,
     origins: Sequence[Origin],
@@ -54,10 +60,10 @@ def record_round(
     With a `teacher`, its labels take the place of the expert's.
     """
     jobs: list[tuple[Suite, str, int]] = []
-    for (name, robot, kinds), recorded in sorted(Counter((o.suite, o.robot, o.kinds) for o in origins).items()):
-        suite = replace(Suite.named(name, kinds), time_limit_s=config.corrections.time_limit_s)
+    for origin, recorded in kinds_of_world(origins):
+        suite = replace(Suite.of(origin), time_limit_s=config.corrections.time_limit_s)
         count = max(math.ceil(config.corrections.share * recorded), _FEWEST_EPISODES)
-        jobs += [(suite, robot, index) for index in range(len(jobs), len(jobs) + count)]
+        jobs += [(suite, origin.robot, index) for index in range(len(jobs), len(jobs) + count)]
 
     keepers: dict[str, int] = {}
 

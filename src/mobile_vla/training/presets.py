@@ -1,8 +1,10 @@
 """Named recipes."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from mobile_vla.core.settings import load_settings
+from mobile_vla.data.splits import run_of
 from mobile_vla.models.config import (
     GroundedConfig,
     HeadConfig,
@@ -10,11 +12,14 @@ from mobile_vla.models.config import (
     LoraConfig,
     MemoryConfig,
     ModelConfig,
+    OpenVocabConfig,
     PlannerConfig,
     Pretrained,
     VlmConfig,
 )
-from mobile_vla.training.config import Corrections, Schedule, TrainConfig
+from mobile_vla.models.hub import family_of
+from mobile_vla.training.config import Corrections, Inheritance, Schedule, TrainConfig
+from mobile_vla.training.run_folder import RunFolder
 
 
 def _kosmos2(head: HeadConfig, window: int, chunk: int) -> TrainConfig:
@@ -96,6 +101,25 @@ PRESETS: dict[str, TrainConfig] = {
         grounding=Schedule(epochs=6, min_steps=300, max_steps=9000, batch_size=32, learning_rate=3e-3),
         corrections=Corrections(rounds=1),
     ),
+    "follow": TrainConfig(
+        inherit=Inheritance(policy="default", frozen=("survey", "language")),
+        actions=Schedule(epochs=30, min_steps=150, max_steps=3000, batch_size=256, learning_rate=2e-3),
+        corrections=Corrections(rounds=1, share=0.5, time_limit_s=25.0),
+        search_turns=2.0,
+    ),
+    "open-vocab": TrainConfig(
+        model=ModelConfig(encoder=OpenVocabConfig()),
+        inherit=Inheritance(policy="default", anew=("survey", "language")),
+        grounding=Schedule(epochs=10, min_steps=300, max_steps=4000, batch_size=32, learning_rate=4e-3),
+        actions=Schedule(epochs=20, min_steps=150, max_steps=3000, batch_size=128, learning_rate=1e-3),
+        corrections=Corrections(
+            rounds=1,
+            share=0.3,
+            time_limit_s=14.0,
+            schedule=Schedule(epochs=15, min_steps=150, max_steps=3000, batch_size=128, learning_rate=8e-4),
+        ),
+        search_turns=2.0,
+    ),
     "smolvlm": _SMOLVLM,
     "navila": _NAVILA,
     "kosmos2-regression": _kosmos2(
@@ -110,3 +134,12 @@ PRESETS: dict[str, TrainConfig] = {
 def load_config(source: str, overrides: Sequence[str] = ()) -> TrainConfig:
     """`source` is a preset, or a YAML or JSON file of changes to its `preset`. Overrides are `key.path=value`."""
     return load_settings(TrainConfig, "preset", source, PRESETS, overrides)
+
+
+def recipe_of(checkpoint: Path, model: ModelConfig) -> TrainConfig:
+    """That of its own run, so that the same episodes are held out. A checkpoint on its own gets its kind's preset."""
+    if run := run_of(checkpoint):
+        return RunFolder(run).read_config()
+    if not isinstance(model.encoder, VlmConfig):
+        return PRESETS[model.encoder.kind]
+    return PRESETS["smolvlm" if family_of(model.encoder.backbone) == "smolvlm" else "kosmos2-regression"]

@@ -3,13 +3,11 @@
 from pathlib import Path
 
 from mobile_vla.core.errors import InputError
-from mobile_vla.data.splits import run_of
 from mobile_vla.models.checkpoint import read_model
-from mobile_vla.models.config import ModelConfig, Part, VlmConfig
-from mobile_vla.models.hub import decoder_depth, family_of
+from mobile_vla.models.config import Part, VlmConfig
+from mobile_vla.models.hub import decoder_depth
 from mobile_vla.training.config import Inheritance, TrainConfig
-from mobile_vla.training.presets import PRESETS
-from mobile_vla.training.run_folder import RunFolder
+from mobile_vla.training.presets import recipe_of
 
 
 def pruning_config(checkpoint: Path, decoder_layers: int | None, memory_layers: int | None) -> TrainConfig:
@@ -28,7 +26,7 @@ def pruning_config(checkpoint: Path, decoder_layers: int | None, memory_layers: 
         _check_fewer("memory", memory_layers, model.memory.layers)
         model = model.model_copy(update={"memory": model.memory.model_copy(update={"layers": memory_layers})})
     frozen: tuple[Part, ...] = ("vision", "survey") if decoder_layers else ("vision", "survey", "language")
-    recipe = _recipe(checkpoint, model)
+    recipe = recipe_of(checkpoint, model)
     changes = {
         "model": model,
         "inherit": Inheritance(policy=str(checkpoint.resolve()), frozen=frozen),
@@ -38,15 +36,6 @@ def pruning_config(checkpoint: Path, decoder_layers: int | None, memory_layers: 
         "actions": recipe.corrections.schedule,
     }
     return recipe.model_copy(update=changes)
-
-
-def _recipe(checkpoint: Path, model: ModelConfig) -> TrainConfig:
-    """That of its own run, so that the same episodes are held out. A checkpoint on its own gets its kind's preset."""
-    if run := run_of(checkpoint):
-        return RunFolder(run).read_config()
-    if not isinstance(model.encoder, VlmConfig):
-        return PRESETS["grounded"]
-    return PRESETS["smolvlm" if family_of(model.encoder.backbone) == "smolvlm" else "kosmos2-regression"]
 
 
 def _check_fewer(what: str, wanted: int, present: int) -> None:

@@ -3,12 +3,13 @@
 from mobile_vla.core.actions import ActionSpace
 from mobile_vla.core.commands import COMMAND_SPACE
 from mobile_vla.core.errors import InputError
+from mobile_vla.core.languages import languages_of
 from mobile_vla.core.progress import say
 from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.uniformity import check_same_rate, check_same_units
 from mobile_vla.loading import checkpoint_folder
 from mobile_vla.models.checkpoint import read_manifest, read_model, read_weights
-from mobile_vla.models.config import GroundedConfig, ModelConfig, Pretrained, VlmConfig
+from mobile_vla.models.config import GroundedConfig, ModelConfig, OpenVocabConfig, Pretrained, VlmConfig
 from mobile_vla.models.hub import pinned
 from mobile_vla.models.trainable import Trainable
 from mobile_vla.training.action_space import fit_action_space
@@ -25,27 +26,45 @@ def starting_model(config: TrainConfig, corpus: Corpus, reading: ReadOptions, fo
     changes: dict[str, object]
     if isinstance(encoder, GroundedConfig):
         changes = {"glance": encoder.glance or not maps_are_taught}
+    elif isinstance(encoder, OpenVocabConfig):
+        if not maps_are_taught and not _inherits_maps(config):
+            raise InputError(
+                "Only the simulator's episodes, which have masks, can teach open-vocab its maps. "
+                "For your own recordings, use `mobile-vla adapt open-vocab`."
+            )
+        changes = {}
     else:
         # A map that no mask has taught would be shown to people as if it meant something.
         has_masks = config.mask_weight > 0 and any(record.things is not None for record in corpus.records)
         projector = "lora" if encoder.projector == "maps" and not maps_are_taught else encoder.projector
         changes = {"grounding_map": encoder.grounding_map and has_masks, "projector": projector}
-    if config.inherit:
+    if config.inherit and _inherits_maps(config):
         changes |= _inherited_settings(encoder, config.inherit)
     elif isinstance(encoder, GroundedConfig):
         changes |= {"image": pinned(encoder.image), "text": pinned(encoder.text)}
+    elif isinstance(encoder, OpenVocabConfig):
+        changes["backbone"] = pinned(encoder.backbone)
     else:
         changes["backbone"] = pinned(_backbone(config, encoder, reading, folder))
     return config.model.model_copy(update={"encoder": encoder.model_copy(update=changes)})
 
 
-def _inherited_settings(ours: GroundedConfig | VlmConfig, inheritance: Inheritance) -> dict[str, object]:
+def _inherits_maps(config: TrainConfig) -> bool:
+    """Or only what acts on them, which does not depend on the pretrained models."""
+    return config.inherit is not None and not {"survey", "language"} <= set(config.inherit.anew)
+
+
+def _inherited_settings(
+    ours: GroundedConfig | VlmConfig | OpenVocabConfig, inheritance: Inheritance
+) -> dict[str, object]:
     """Inherited weights mean something only on the same pretrained models, and wired as they were."""
     theirs = read_model(checkpoint_folder(inheritance.policy)).encoder
     if theirs.kind != ours.kind:
         raise InputError(f"{inheritance.policy} has a {theirs.kind} encoder, and this preset a {ours.kind} one.")
     if isinstance(theirs, GroundedConfig):
         names = {"image": True, "text": True, "glance": "survey" not in inheritance.anew}
+    elif isinstance(theirs, OpenVocabConfig):
+        return {name: getattr(theirs, name) for name in OpenVocabConfig.model_fields}
     else:
         names = {
             "backbone": True,
@@ -65,6 +84,13 @@ def starting_space(config: TrainConfig, corpus: Corpus) -> ActionSpace:
     check_same_units({config.inherit.policy: spec.units, "the recordings": corpus.units})
     check_same_rate("The set", corpus.period_s, spec.control_period_s)
     return spec.action_space
+
+
+def starting_languages(config: TrainConfig, corpus: Corpus) -> tuple[str, ...]:
+    known = languages_of(lesson.instruction for record in corpus.records for lesson in record.lessons)
+    if config.inherit and "language" not in config.inherit.anew:
+        return tuple(sorted({*known, *read_manifest(checkpoint_folder(config.inherit.policy)).spec.languages}))
+    return known
 
 
 def inherit(network: Trainable, inheritance: Inheritance) -> None:

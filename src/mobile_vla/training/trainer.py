@@ -24,7 +24,7 @@ from mobile_vla.training.fitting import Fitting
 from mobile_vla.training.material import Material
 from mobile_vla.training.objective import Objective
 from mobile_vla.training.phases import Phase, plan_phases
-from mobile_vla.training.starting_point import inherit, starting_model, starting_space
+from mobile_vla.training.starting_point import inherit, starting_languages, starting_model, starting_space
 from mobile_vla.training.teaching import check_teachable, load_teacher, taught_by
 
 
@@ -74,6 +74,8 @@ class _Trainer:
             action_space=space,
             image_size=size,
             commands=bool(model.planner),
+            languages=starting_languages(config, recorded),
+            search_turns=config.search_turns,
         )
         with fitting.first_process_first():
             self._folder.claim(config, reading, recorded.split)

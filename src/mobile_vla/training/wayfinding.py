@@ -58,7 +58,12 @@ def train_wayfinder(
 
     size = (network.config.grounded.image.size,) * 2
     spec = PolicySpec(
-        units="si", control_period_s=LONGEST_M / SPEED, action_space=COMMAND_SPACE, image_size=size, commands=True
+        units="si",
+        control_period_s=LONGEST_M / SPEED,
+        action_space=COMMAND_SPACE,
+        image_size=size,
+        commands=True,
+        languages=("en",),
     )
     phases = [
         Phase("reading", recipe.reading, frozenset(["language"]), learns="reading"),
