@@ -3,7 +3,7 @@ PYTHON_3_10 ?= python3.10
 BIN := .venv/bin
 PIP := pip install --quiet --constraint constraints.txt
 
-.PHONY: setup demo test lint peers default-policy ablations
+.PHONY: setup demo test lint wheel peers default-policy ablations
 
 setup: .venv/installed
 
@@ -24,6 +24,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Builds the wheel, and runs it away from the checkout. It borrows only its dependencies from .venv.
+wheel: setup
+	scripts/check_wheel.sh $(BIN)/python
 
 # Environments that some tests need, and skip without.
 peers: .venv-ros/installed .venv-robot/installed
@@ -46,7 +50,8 @@ default-policy: setup
 	$(BIN)/mobile-vla data record --suite objects --episodes 1700 --out runs/default/episodes/objects
 	$(BIN)/mobile-vla data record --suite detour --episodes 700 --out runs/default/episodes/detour
 	$(BIN)/mobile-vla train grounded --data runs/default/episodes --out runs/default/policy --resume \
-		--set corrections.rounds=1 --set corrections.share=0.3
+		--set corrections.rounds=1 --set corrections.share=0.3 --set search_turns=2
+	$(BIN)/python scripts/teach_wordings.py runs/default/policy runs/default/final
 
 ablations: setup
 	$(BIN)/mobile-vla data record --suite detour --episodes 500 --out runs/detour

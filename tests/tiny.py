@@ -33,6 +33,16 @@ def save_towers(folder):
     letter_tokenizer().save_pretrained(folder / "text")
     save_kosmos2(folder / "kosmos2")
     save_smolvlm(folder / "smolvlm")
+    save_siglip(folder / "siglip")
+
+
+def save_siglip(folder):
+    torch.manual_seed(0)
+    layers = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    text = {"vocab_size": 100, "pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2, **layers}
+    config = transformers.SiglipConfig(text_config=text, vision_config={"image_size": 32, "patch_size": 8, **layers})
+    transformers.SiglipModel(config).save_pretrained(folder)
+    letter_tokenizer().save_pretrained(folder)
 
 
 def save_kosmos2(folder):
@@ -122,6 +132,18 @@ def grounded_config(towers, *overrides):
         "corrections": {"rounds": 1, "time_limit_s": 2.0, "schedule": schedule(8)},
     }
     return TrainConfig.model_validate(overridden(merged(TrainConfig().model_dump(), changes), overrides))
+
+
+def open_vocab_config(towers, *overrides):
+    encoder = {"backbone": {"name": str(towers / "siglip")}, "feature_size": 16}
+    changes = {
+        "model": {"encoder": encoder, "memory": {"hidden_size": 8}, "window": 4, "chunk": 2},
+        "inherit": None,
+        "grounding": schedule(4, 8),
+        "actions": schedule(8),
+        "corrections": {"rounds": 0},
+    }
+    return TrainConfig.model_validate(overridden(merged(PRESETS["open-vocab"].model_dump(), changes), overrides))
 
 
 def episode(name="one", frames=6, seed=0, **changes):

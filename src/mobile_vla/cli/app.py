@@ -1,6 +1,7 @@
 """The `mobile-vla` command: the table of commands, and the one place where errors become messages."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -44,6 +45,21 @@ app.command()(drive.drive)
 app.command()(simulate.simulate)
 app.add_typer(trials.app, name="trials")
 app.add_typer(gait.app, name="gait")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(version("mobile-vla"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

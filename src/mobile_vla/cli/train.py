@@ -21,7 +21,8 @@ def train(
         str,
         typer.Argument(
             metavar="PRESET|CONFIG",
-            help="grounded, student, open-vocab, follow, smolvlm, navila, kosmos2-regression, kosmos2-classes, or a file.",
+            help="grounded, student, open-vocab, follow, smolvlm, navila, kosmos2-regression, kosmos2-classes, "
+            "or a file.",
         ),
     ],
     out: RunOut,

@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from mobile_vla.core.episode import FIRST_THING
 from mobile_vla.core.wording import SLOT, Wording, WordingSpec
+from mobile_vla.models.clutter import cluttered
 from mobile_vla.models.compute import Compute
 from mobile_vla.models.config import OpenVocabConfig, Part
 from mobile_vla.models.encoder import Encoded, GroundingTargets
@@ -24,7 +25,9 @@ _SHARPNESS = 30.0
 """From differences of cosines, which are small, to numbers near one."""
 _SYNONYM = 0.925
 """A rival whose name means so nearly the same is no rival."""
-_EVIDENCE, _WIDTH, _ASKED = 7, 24, 8
+_DOUBT = (-0.25, 0.45)
+"""The mean and the spread of what training adds to a name's fit. Other kinds of thing are less plain than its own."""
+_EVIDENCE, _WIDTH, _ASKED = 9, 24, 6
 _FLOOR_CUES = 4 + 4
 
 
@@ -54,7 +57,7 @@ class OpenVocabEncoder(MapEncoder):
             nn.ReLU(),
             nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1),
             nn.ReLU(),
-            nn.Conv2d(_WIDTH, 4, 1),
+            nn.Conv2d(_WIDTH, 2 * 4, 1),
             nn.PixelShuffle(2),
         )
         self.add_controller(2 * siglip.grid, config.feature_size)
@@ -91,12 +94,16 @@ class OpenVocabEncoder(MapEncoder):
         return (torch.cat([ids[:, :2].float(), self.siglip.embed(ids[:, 2:])], dim=1),)
 
     def forward(self, surveyed: Tensor, text: Tensor) -> Encoded:
-        return self.follow(surveyed, text)
+        if not self.training:
+            return self.follow(surveyed, text)
+        # The frames of a clip share a sentence. They are spoiled alike, or the memory would average it away.
+        clips = functional.pad((text[1:] != text[:-1]).any(dim=1), (1, 0)).cumsum(dim=0)
+        named = self._find(surveyed, text[:, None], _doubts(len(text), 1).to(text.device)[clips])[:, 0].sigmoid()
+        return self._steer(*cluttered(named, self._surfaces(surveyed).softmax(dim=1), clips))
 
     def follow(self, surveyed: Tensor, *bound: Tensor) -> Encoded:
-        target = self._find(surveyed, bound[0][:, None])[:, 0].sigmoid()
-        no_side = torch.eye(CUES, device=target.device)[:1].expand(len(target), -1)
-        return self.steer(target, target, self._surfaces(surveyed).softmax(dim=1), no_side)
+        named = self._find(surveyed, bound[0][:, None])[:, 0].sigmoid()
+        return self._steer(named, self._surfaces(surveyed).softmax(dim=1))
 
     def grounding_loss(self, surveyed: Tensor, text: Tensor, targets: GroundingTargets) -> Tensor:
         """Each frame is asked about a few of the sentences, and mostly about things that it shows or nearly does."""
@@ -104,38 +111,43 @@ class OpenVocabEncoder(MapEncoder):
         things, matches = shares[:, FIRST_THING:], (targets.matches[:, FIRST_THING:] > 0).float()
         nearness = (matches.sum(dim=3) * (things.sum(dim=(2, 3)) > 0)[..., None]).amax(dim=1)
         asked = (nearness + 2.5 * torch.rand_like(nearness)).topk(min(_ASKED, len(text)), dim=1).indices
-        named = matches.prod(dim=3).gather(2, asked[:, None].expand(-1, matches.shape[1], -1))
+        matches = torch.take_along_dim(matches, asked[:, None, :, None], dim=2)
+        named = torch.stack([matches.prod(dim=3), matches[..., 0]], dim=3)
         # A thin thing, such as a ladder, fills little of any cell.
-        wanted = (2 * torch.einsum("nis,niyx->nsyx", named, things)).clamp(max=1)
-        logits = self._find(surveyed, text[asked])
-        emphasis = 1 + 12 * things.sum(dim=1, keepdim=True).sqrt() / (1 + things.sum(dim=(1, 2, 3), keepdim=True) / 30)
-        cells = functional.binary_cross_entropy_with_logits(logits, wanted, emphasis)
-        present = functional.binary_cross_entropy_with_logits(logits.amax(dim=(2, 3)), wanted.amax(dim=(2, 3)))
+        wanted = (2 * torch.einsum("nism,niyx->nsmyx", named, things)).clamp(max=1)
+        logits = self._find(surveyed, text[asked], self.training * _doubts(*asked.shape).to(text.device))
+        emphasis = 1 + 12 * things.sum(dim=1).sqrt() / (1 + things.sum(dim=(1, 2, 3))[:, None, None] / 30)
+        cells = functional.binary_cross_entropy_with_logits(logits, wanted, emphasis[:, None, None])
+        present = functional.binary_cross_entropy_with_logits(logits.amax(dim=(3, 4)), wanted.amax(dim=(3, 4)))
         return surface_loss(self._surfaces(surveyed), shares) + 10 * cells + 0.5 * present
 
-    def _find(self, surveyed: Tensor, text: Tensor) -> Tensor:
-        """`text` is (frames, sentences, ...), and so are the logits of the target's map."""
+    def _steer(self, named: Tensor, surfaces: Tensor) -> Encoded:
+        no_side = torch.eye(CUES, device=named.device)[:1].expand(len(named), -1)
+        return self.steer(named[:, 0], named[:, 1] * surfaces[:, FIRST_THING], surfaces, no_side)
+
+    def _find(self, surveyed: Tensor, text: Tensor, doubts: Tensor | float = 0.0) -> Tensor:
+        """From (frames, sentences, ...) to logits of two maps for each: of the target, and of things of its colour."""
         colour, has_kind, kind = text[..., :1], text[..., 1:2], text[..., 2:]
         surroundings, rivals, colours = (each[:, None] for each in self._fits(surveyed))
-        fit = _SHARPNESS * kind @ surveyed[..., : self.siglip.width].float().mT
-        others = rivals - 100 * (kind @ self.rivals.T > _SYNONYM).float()[:, :, None]
+        fit = _SHARPNESS * kind @ surveyed[..., : self.siglip.width].float().mT + doubts
+        others = (rivals - 100 * (kind @ self.rivals.T > _SYNONYM).float()[:, :, None]).topk(5, dim=3).values
         best, usual = rivals.amax(dim=3), surroundings.mean(dim=3)
         fit = has_kind * fit + (1 - has_kind) * best
         named = (colour == torch.arange(1, colours.shape[3] + 1, device=text.device)).float()[:, :, None]
-        hue = (colours * named).sum(dim=3)
+        hue, has_colour = (colours * named).sum(dim=3), (colour > 0).float()
         evidence = [
             fit - usual,
             fit - surroundings.amax(dim=3),
-            (best - usual).expand_as(fit),
-            (2 * (fit - others.amax(dim=3))).clamp(max=3) + 3 * (1 - has_kind),
+            best - usual,
+            torch.where(has_kind > 0, (2 * (fit - others.mean(dim=3))).clamp(max=3), 3.0),
             has_kind * (fit - rivals.mean(dim=3)) / 2,
             torch.where(colour > 0, (3 * (hue - (colours - 100 * named).amax(dim=3))).clamp(max=2), 2.0),
-            (colour > 0).float().expand_as(fit) * (hue - colours.mean(dim=3)),
+            has_colour * (hue - colours.mean(dim=3)),
+            has_colour,
+            colours.amax(dim=3) - usual,
         ]
-        return (
-            self.finder(self._as_image(torch.stack(evidence, dim=3).flatten(0, 1)))[:, 0].unflatten(0, fit.shape[:2])
-            - 3
-        )
+        logits = self.finder(self._as_image(torch.stack(torch.broadcast_tensors(*evidence), dim=3).flatten(0, 1)))
+        return logits.unflatten(0, fit.shape[:2]) - 3
 
     def _fits(self, seen: Tensor) -> tuple[Tensor, ...]:
         fits = seen[..., self.siglip.width : self.siglip.width + len(self.known)]
@@ -146,6 +158,10 @@ class OpenVocabEncoder(MapEncoder):
 
     def _as_image(self, patches: Tensor) -> Tensor:
         return patches.mT.unflatten(2, (self.siglip.grid,) * 2)
+
+
+def _doubts(frames: int, sentences: int) -> Tensor:
+    return torch.normal(*_DOUBT, (frames, sentences, 1))
 
 
 class _Residual(nn.Module):

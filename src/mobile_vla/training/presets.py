@@ -110,13 +110,13 @@ PRESETS: dict[str, TrainConfig] = {
     "open-vocab": TrainConfig(
         model=ModelConfig(encoder=OpenVocabConfig()),
         inherit=Inheritance(policy="default", anew=("survey", "language")),
-        grounding=Schedule(epochs=10, min_steps=300, max_steps=4000, batch_size=32, learning_rate=4e-3),
-        actions=Schedule(epochs=20, min_steps=150, max_steps=3000, batch_size=128, learning_rate=1e-3),
+        grounding=Schedule(epochs=8, min_steps=300, max_steps=4000, batch_size=32, learning_rate=5e-3),
+        actions=Schedule(epochs=16, min_steps=150, max_steps=3000, batch_size=128, learning_rate=1.5e-3),
         corrections=Corrections(
             rounds=1,
-            share=0.3,
-            time_limit_s=14.0,
-            schedule=Schedule(epochs=15, min_steps=150, max_steps=3000, batch_size=128, learning_rate=8e-4),
+            share=0.35,
+            time_limit_s=12.0,
+            schedule=Schedule(epochs=16, min_steps=150, max_steps=3000, batch_size=128, learning_rate=1.5e-3),
         ),
         search_turns=2.0,
     ),
