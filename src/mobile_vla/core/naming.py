@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from mobile_vla.core.episode import Traits
 from mobile_vla.core.errors import UnreadableInstruction
@@ -50,7 +51,7 @@ class _Phrase:
 
 def _phrases(words: list[str]) -> list[_Phrase]:
     phrases = [_Phrase([])]
-    for word, following in zip(words, [*words[1:], "."], strict=True):
+    for word, following in pairwise([*words, "."]):
         last = phrases[-1]
         joins = word == "of" and last.words and last.words[-1] not in _NOT_THINGS and following not in _DETERMINERS
         other = word in _GRAMMAR | _DETERMINERS or not word[0].isalnum() or (word in _VERBS and not last.determined)
