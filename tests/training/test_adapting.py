@@ -31,7 +31,7 @@ def test_it_is_judged_before_and_after_on_episodes_that_had_no_part_in_it(cli, t
     assert "12 frames of 2 episodes" in said and "\nbefore " in said and "\nafter " in said
     old, new = (read_weights(checkpoint_folder(each)) for each in (tiny_run, "run"))
     changed = {name.split(".")[1] for name in old if not torch.equal(old[name], new[name])}
-    assert "surveyor" in changed and "reader" not in changed
+    assert changed == {"surveyor"}
 
 
 @pytest.mark.parametrize("preset", ["smolvlm", "open-vocab"])

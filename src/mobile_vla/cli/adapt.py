@@ -28,7 +28,8 @@ def adapt(
     from mobile_vla.loading import checkpoint_folder, load_policy
     from mobile_vla.training.adapting import adapting_config
 
-    config, recordings = adapting_config(checkpoint_folder(policy)), reading.open(data)
+    checkpoint, recordings = checkpoint_folder(policy), reading.open(data)
+    config = adapting_config(checkpoint, masked=all(episode.masks for episode in recordings))
     config = config.parse(overridden(config.model_dump(), changes or ()), "--set")
     run_training(config, recordings, out, resume, device, precision)
     split = stored_split(out, recordings.options)

@@ -11,7 +11,7 @@ from tensordict import TensorDict
 from mobile_vla.locomotion.description import Floats
 from mobile_vla.locomotion.height_map import CELL_M
 from mobile_vla.locomotion.physics import CONTROL_STEP_S
-from mobile_vla.locomotion.rewards import REWARDS, Stride
+from mobile_vla.locomotion.rewards import HAZARDS, REWARDS, Stride
 from mobile_vla.locomotion.rig import Rig
 from mobile_vla.locomotion.spine import Senses
 from mobile_vla.locomotion.walking import Walking, draw_command
@@ -39,6 +39,8 @@ class WalkingEnvironment(VecEnv):
         self._terrains = [self._terrains[index] for index in np.random.default_rng(0).permutation(count)]
         self.levels = np.zeros(count) if levels is None else levels
         """How severe each robot's terrain may be. It rises with each episode that goes well."""
+        self.caution = 1.0
+        """A factor on the rewards in HAZARDS."""
         self._steps, self._speed_errors = np.zeros(count, int), np.zeros(count)
         self._feet = np.zeros((count, 2 * len(rig.robot.legs)))
         for robot in range(count):
@@ -52,6 +54,8 @@ class WalkingEnvironment(VecEnv):
     def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, dict[str, Any]]:
         stride = self.walking.step(actions.numpy().astype(float))
         terms = {term.__name__: weight * term(stride) for term, weight in REWARDS.items()}
+        for term in HAZARDS:
+            terms[term.__name__] *= self.caution
         self._steps += 1
         self._speed_errors += stride.speed_error
         self._feet = np.stack([stride.planted, 10 * stride.clearance], axis=2).reshape(self._feet.shape)

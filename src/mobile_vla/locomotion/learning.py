@@ -26,6 +26,12 @@ from mobile_vla.models.onnx_graphs import trace
 
 _ROLLOUT_STEPS = 24
 _HIDDEN = (160, 128)
+_COURSE = (
+    ((12.1e6, 13e6), (1.0, 4.0)),
+    ((14e6, 18e6), (0.015, 0.003)),
+    ((12.1e6, 14e6), (0.003, 0.0)),
+)
+"""Steps, and the values at them, of the environment's caution, PPO's step size and its reward for exploring."""
 _SAVE_INTERVAL_S = 60.0
 _STATE = "resume.pt"
 
@@ -62,6 +68,7 @@ def train_gait(config: GaitConfig, steps: int, out: Path, resume: bool = False) 
     each, saved_at = config.robots * _ROLLOUT_STEPS, time.monotonic()
     with SummaryWriter(str(out / "curves"), purge_step=done + 1) as curves:
         for _ in progress(range(math.ceil((steps - done) / each)), "Training the gait"):
+            environment.caution, ppo.desired_kl, ppo.entropy_coef = (np.interp(done, *each).item() for each in _COURSE)
             figures = _iterate(ppo, environment)
             done += each
             for name, value in figures.items():
@@ -92,7 +99,7 @@ def _algorithm(environment: WalkingEnvironment) -> PPO:
         actor.mlp[0].weight[:, -len(environment.walking.points) :] = 0
     critic = MLPModel(observations, groups, "critic", 1, _HIDDEN)
     storage = RolloutStorage("rl", environment.num_envs, _ROLLOUT_STEPS, observations, [environment.num_actions], "cpu")
-    return PPO(actor, critic, storage, num_learning_epochs=4, gamma=0.98, entropy_coef=0.003, desired_kl=0.015)
+    return PPO(actor, critic, storage, num_learning_epochs=4, gamma=0.98)
 
 
 def _iterate(ppo: PPO, environment: WalkingEnvironment) -> dict[str, float]:

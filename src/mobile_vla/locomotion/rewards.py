@@ -154,3 +154,5 @@ REWARDS: dict[Callable[[Stride], Floats], float] = {
     colliding: -20.0,
     falling: -100.0,
 }
+HAZARDS = (treading_on_edges, colliding)
+"""These weigh more once it walks well. At first that would only teach it to stand."""

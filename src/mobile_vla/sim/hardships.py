@@ -53,8 +53,8 @@ def _surface(pattern: str, ground: Triple, figure: Triple, tile_m: float) -> Sur
 
 def _playroom(world: World) -> World:
     """A bold carpet and wallpaper. Every surface of training is muted, and only things are bright."""
-    floor = _surface("waves", (0.1, 0.45, 0.55), (0.85, 0.75, 0.45), 1.2)
-    walls = _surface("dots", (0.9, 0.85, 0.7), (0.8, 0.2, 0.45), 1.5)
+    floor = _surface("waves", (0.1, 0.25, 0.7), (0.9, 0.75, 0.2), 1.2)
+    walls = _surface("dots", (0.3, 0.7, 0.3), (0.85, 0.15, 0.15), 2.0)
     return replace(world, look=replace(world.look, floor=floor, walls=walls, wall_height=2.5))
 
 

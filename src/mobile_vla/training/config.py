@@ -95,8 +95,6 @@ class TrainConfig(Recipe):
 
     @model_validator(mode="after")
     def _suit_the_encoder(self) -> "TrainConfig":
-        if self.inherit and "control" in self.inherit.frozen:
-            raise ValueError("inherit.frozen cannot hold control, for then no action could be learned.")
         if self.robovlms_checkpoint and self.model.encoder.kind != "vlm":
             raise ValueError("robovlms_checkpoint needs a Kosmos-2 preset.")
         if self.questions and not self.model.planner:

@@ -110,7 +110,7 @@ class Optimisation:
         learning: dict[str, list[torch.nn.Parameter]] = {
             part: weights for part, weights in network.parts().items() if part in self._phase.parts
         }
-        if self._phase.learns == "actions":
+        if self._phase.learns == "actions" and "control" in self._phase.parts:
             learning |= network.deciding()
         for name, weights in learning.items():
             if not any(weight.grad is not None and weight.grad.any() for weight in weights):

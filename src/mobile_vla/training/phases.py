@@ -49,6 +49,8 @@ def plan_phases(config: TrainConfig, corpus: Corpus, network: Imitator) -> list[
     if config.grounding and learns_maps_first(config, corpus) and learning & grounded:
         phases.append(Phase("grounding", config.grounding, learning & grounded, learns="grounding"))
         learning -= grounded
+    if not learning:
+        raise InputError("Every part is frozen, so no action could be learned. Take one out of inherit.frozen.")
     if "language" in grounded - learning or config.model.planner:
         mask_weight = 0.0  # The map is finished, or there is none.
     finished = phases[0].parts if phases else frozenset()
