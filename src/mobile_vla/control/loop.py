@@ -173,7 +173,13 @@ class _Run:
     def _think(self, session: Session) -> tuple[Observation, Decision, float]:
         seen, started = self._robot.observe(), perf_counter()
         remaining = self._manoeuvre.remaining if self._manoeuvre else None
-        context = Context(seen.captured_at_s, seen.odometry, self._governor.sent, remaining)
+        context = Context(
+            seen.captured_at_s,
+            seen.odometry,
+            self._governor.sent,
+            remaining,
+            camera_ahead_m=self._loop.profile.camera_ahead_m,
+        )
         decision = heeded(session.step(seen.rgb, context))
         return seen, decision, perf_counter() - started
 

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Literal
 
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.motion import Twist
@@ -45,6 +45,8 @@ class RobotProfile(Settings):
     """On a differential base. `steer` turns sideways motion into a turn towards that side."""
     joystick: Joystick | None = None
     topics: Topics = Topics()
+    camera_ahead_m: float = Field(default=0.0, ge=-1, le=1)
+    """Of the point that the base turns about."""
     scan_yaw: float = 0.0
     """How far the range finder's zero bearing is turned left of straight ahead, in radians."""
 
@@ -87,7 +89,7 @@ PROFILES = {
     "waffle": RobotProfile(kinematics="diff", radius_m=0.22, max_speed=0.26, max_yaw_rate=1.82),
     "omni": RobotProfile(kinematics="omni", radius_m=0.18, max_speed=0.5, max_yaw_rate=1.0),
     "diff": RobotProfile(kinematics="diff", radius_m=0.18, max_speed=0.5, max_yaw_rate=1.0),
-    "go2": RobotProfile(kinematics="omni", radius_m=0.4, max_speed=0.5, max_yaw_rate=1.0),
+    "go2": RobotProfile(kinematics="omni", radius_m=0.4, max_speed=0.5, max_yaw_rate=1.0, camera_ahead_m=0.327),
 }
 
 

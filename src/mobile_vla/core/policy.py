@@ -51,6 +51,8 @@ class Context:
     """Where the command under way will end, seen from the robot."""
     aspect: float | None = None
     """The camera's width over its height, if the frame has been squashed since."""
+    camera_ahead_m: float = 0.0
+    """Of the point that the robot turns about, which is the one that odometry follows."""
 
     def aspect_of(self, rgb: Image) -> float:
         return self.aspect or rgb.shape[1] / rgb.shape[0]

@@ -27,6 +27,7 @@ class WireContext(BaseModel, allow_inf_nan=False, extra="forbid"):
     under_way: _Triple | None = None
     remaining: _Triple | None = None
     aspect: PositiveFloat | None = None
+    camera_ahead_m: float = Field(default=0.0, ge=-1, le=1)
 
     def unpacked(self) -> Context:
         return Context(
@@ -35,6 +36,7 @@ class WireContext(BaseModel, allow_inf_nan=False, extra="forbid"):
             self.under_way and Twist(*self.under_way),
             self.remaining and Pose(*self.remaining),
             self.aspect,
+            self.camera_ahead_m,
         )
 
 

@@ -19,6 +19,8 @@ _SETTLING_S = 0.6
 _AT_REST_S = 3.0
 """After standing for so long nothing moves, and no more physics is spent on it."""
 _ODOMETRY_ERROR = 0.03
+_CATCHING_UP, _MOST_LAG_M = 2.0, 0.06
+"""In m/s for each metre of lag, and the most lag that is remembered."""
 
 
 class LeggedBase(SimulatedBase):
@@ -30,7 +32,7 @@ class LeggedBase(SimulatedBase):
         self.stopping_s += _SETTLING_S
         self._walker = Walker(gait, 1, "flat", self._rng, varied=False)
         self._physics, self._command, self._owed_s = self._walker.walking.physics, STOP, 0.0
-        self._standing_s = 0.0
+        self._standing_s, self._lag = 0.0, np.zeros(2)
         self._physics.stand(0, world.start.yaw)
         self._odometry_gain = 1 + self._rng.uniform(-_ODOMETRY_ERROR, _ODOMETRY_ERROR)
         self._roll(_SETTLING_S)
@@ -53,6 +55,11 @@ class LeggedBase(SimulatedBase):
     def _engage(self, twist: Twist) -> None:
         self._command = limited(*twist)
 
+    def _asked(self) -> Twist:
+        """A gait creeps a little, most in a turn on the spot, and is asked to make up for what odometry shows."""
+        x, y = np.add(self._command[:2], _CATCHING_UP * self._lag * (self._command != STOP)).tolist()
+        return Twist(x, y, self._command.angular_z)
+
     def _roll(self, duration_s: float) -> None:
         self._standing_s = self._standing_s + duration_s if self._command == STOP else 0.0
         if self._standing_s > _AT_REST_S:
@@ -60,13 +67,15 @@ class LeggedBase(SimulatedBase):
         self._owed_s += duration_s
         while self._owed_s > CONTROL_STEP_S / 2 and not self.touched:
             self._owed_s -= CONTROL_STEP_S
-            stride, (start_x, start_y, _) = self._walker.step(np.array([self._command])), self.world.start
+            stride, (start_x, start_y, _) = self._walker.step(np.array([self._asked()])), self.world.start
             motion, outline = stride.motion, np.array(self._robot.outline)
             pose = Pose(
                 float(motion.position[0, 0]) + start_x, float(motion.position[0, 1]) + start_y, float(motion.yaw[0])
             )
-            measured = (self._odometry_gain * each for each in self.pose.twist_to(pose, CONTROL_STEP_S))
-            self.odometry = self.odometry.advanced(Twist(*measured), CONTROL_STEP_S)
+            measured = Twist(*(self._odometry_gain * each for each in self.pose.twist_to(pose, CONTROL_STEP_S)))
+            self.odometry = self.odometry.advanced(measured, CONTROL_STEP_S)
+            lag = self._lag + CONTROL_STEP_S * np.subtract(self._command, measured)[:2]
+            self._lag = lag.clip(-_MOST_LAG_M, _MOST_LAG_M) * (self._command != STOP)
             self.path.append(pose)
             x, y = motion.around(outline[:, :2])
             gaps = self.room.clearance(x[0] + start_x, y[0] + start_y) - outline[:, 2]

@@ -87,8 +87,8 @@ class WayfinderPolicy(TorchPolicy):
             walls=complex(_complex(scouted.walls)),
         )
 
-    def decide(self, navigator: Navigator, sighting: Sighting, eye: Pose, pose: Pose) -> Command | None:
-        return navigator.decide(sighting, eye, pose)
+    def decide(self, navigator: Navigator, sighting: Sighting, eye: Pose, pose: Pose, ahead_m: float) -> Command | None:
+        return navigator.decide(sighting, eye, pose, ahead_m)
 
 
 class WayfinderSession:
@@ -103,7 +103,7 @@ class WayfinderSession:
         sighting = policy.follow(seen, context.aspect_of(rgb))
         if self._navigator is None:
             return decide("stop")
-        command = policy.decide(self._navigator, sighting, *self._reckoning.locate(context))
+        command = policy.decide(self._navigator, sighting, *self._reckoning.locate(context), context.camera_ahead_m)
         if command is None:
             return Decision(STOP, policy.spec.control_period_s, gave_up=True, label=self._navigator.doing)
         self._reckoning.expect(command)

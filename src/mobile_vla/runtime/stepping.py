@@ -87,12 +87,12 @@ class StagedSession:
         self._stopped = means_stop(instruction)
         self._stages, self._bound = stages, stages.bind(_ANY_GOAL if self._stopped else instruction)
         self._features: list[Array] = []
-        self._searched_turns = 0.0
+        self._searched_turns, self._closed_in = 0.0, False
 
     def step(self, rgb: Image, context: Context | None = None) -> Decision:
-        return self.step_from(self._stages.see(squash(rgb, self._stages.spec.image_size)))
+        return self.step_from(self._stages.see(squash(rgb, self._stages.spec.image_size)), context)
 
-    def step_from(self, seen: Any) -> Decision:
+    def step_from(self, seen: Any, context: Context | None = None) -> Decision:
         """From what `see` gave, which sessions that are shown the same frame can share."""
         stages, spec = self._stages, self._stages.spec
         feature, grounding = stages.follow(seen, self._bound)
@@ -102,6 +102,8 @@ class StagedSession:
             raise DamagedWeights
         self._features = features
         twists, done = twists_of(verdict.chunk, spec.action_space), self._stopped or verdict.arrival > 0.5
+        if done and context and (closing := self._closing_in(context.camera_ahead_m)):
+            return Decision(closing, spec.control_period_s, chunk=(closing,), grounding=grounding)
         label = confidence = None
         if not isinstance(spec.action_space, ContinuousSpace):
             label, confidence = (
@@ -121,6 +123,16 @@ class StagedSession:
             chunk=tuple(STOP if done or gave_up else twist for twist in twists),
             grounding=grounding,
         )
+
+    def _closing_in(self, camera_ahead_m: float) -> Twist | None:
+        """It is the camera that has arrived. A body behind it makes up a third of the distance, in one last step."""
+        spec, space = self._stages.spec, self._stages.spec.action_space
+        if spec.units != "si" or not isinstance(space, ContinuousSpace):
+            return None
+        if self._stopped or self._closed_in or camera_ahead_m <= 0:
+            return None
+        self._closed_in = True
+        return Twist(min(camera_ahead_m / 3 / spec.control_period_s, space.limits[0]))
 
     def _has_searched_enough(self, twist: Twist, grounding: Array | None) -> bool:
         """A glimpse wins back only its own step, so that false alarms cannot keep it searching for ever."""

@@ -44,9 +44,7 @@ def session_routes(policy: Policy, workers: Workers) -> APIRouter:
     async def step(
         session_id: str,
         request: Request,
-        context: Annotated[
-            str, Header(alias=CONTEXT_HEADER, description="JSON: captured_at_s, odometry, under_way, remaining.")
-        ] = "{}",
+        context: Annotated[str, Header(alias=CONTEXT_HEADER, description="JSON, with the fields of a Context.")] = "{}",
     ) -> WireDecision:
         """Decide on the JPEG or PNG in the body."""
         if request.headers.get("content-type", "").startswith("multipart/"):

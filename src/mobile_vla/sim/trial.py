@@ -28,7 +28,9 @@ class Trial:
         self._under_way = STOP
 
     def context(self) -> Context:
-        return Context(self.base.now(), self.base.odometry, self._under_way)
+        return Context(
+            self.base.now(), self.base.odometry, self._under_way, camera_ahead_m=self.base.world.camera.ahead
+        )
 
     def carry_out(self, decision: Decision) -> None:
         base, world = self.base, self.base.world

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mobile_vla.core.commands import Command
-from mobile_vla.core.motion import Pose, wrap_angle
+from mobile_vla.core.motion import Pose, Twist, wrap_angle
 from mobile_vla.core.routes import Route
 from mobile_vla.runtime.wayfinding.memory import Mark, updated_obstacles
 from mobile_vla.runtime.wayfinding.sighting import Places, Sighting, heading_of, place_of, seen_from
@@ -19,6 +19,8 @@ _MOST_SEARCHES, _MOST_COMMANDS = 3, 80
 _BEFORE_M, _BEYOND_M, _COMMITTED_M = 0.8, 0.7, 0.6
 """From a doorway: where it lines up, where it is in the next room, and within which it keeps to its choice."""
 _STOP_AT_M, _NEAR_ENOUGH_M, _OUTLINE_M = 0.42, 0.08, 0.35
+_NOSE = 0.9
+"""A robot with its camera ahead is longer than a disc, and stops sooner by this share of that distance."""
 _VANTAGE_M, _ROOM_M = 0.6, 4.0
 
 
@@ -32,15 +34,18 @@ class Navigator:
         """The headings in which it has still to look."""
         self._vantage: complex | None = None
         self._searches = self._commands = self._turns_made = 0
+        self._nose_m = 0.0
 
     @property
     def doing(self) -> str:
         """The step of the route that it is at."""
         return self._route.steps()[self._visit.number if self._visit else 0]
 
-    def decide(self, sighting: Sighting, eye: Pose, pose: Pose) -> Command | None:
-        """The frame was taken at `eye`, and the command will start at `pose`. None if it cannot find the way."""
-        visit, seen = self._visit or self._enter(Visit(self._route, 0, eye)), sighting.placed(eye)
+    def decide(self, sighting: Sighting, eye: Pose, pose: Pose, camera_ahead_m: float = 0.0) -> Command | None:
+        """The robot was at `eye` for the frame, and will be at `pose` for the command. None if it finds no way."""
+        visit = self._visit or self._enter(Visit(self._route, 0, eye))
+        eye, self._nose_m = eye.advanced(Twist(camera_ahead_m), 1.0), _NOSE * max(camera_ahead_m, 0)
+        seen = sighting.placed(eye)
         if self._chosen and self._off(visit, pose).real > _BEYOND_M:
             visit = self._enter(Visit(self._route, visit.number + 1, visit.passage(self._chosen), visit.walls))
         self._obstacles = updated_obstacles(self._obstacles, seen.obstacles, eye)
@@ -74,7 +79,7 @@ class Navigator:
     def _approach(self, goal: complex, pose: Pose) -> Command:
         """The goal's own outline says when to stop, and is not steered round."""
         own, here = abs(self._obstacles - goal) < _OUTLINE_M, place_of(pose)
-        left = float(abs(self._obstacles[own] - here).min(initial=abs(goal - here))) - _STOP_AT_M
+        left = float(abs(self._obstacles[own] - here).min(initial=abs(goal - here))) - _STOP_AT_M - self._nose_m
         if left < _NEAR_ENOUGH_M:
             return Command("stop")
         return self._steer(here + left * (goal - here) / abs(goal - here), self._obstacles[~own], pose)
@@ -100,6 +105,6 @@ class Navigator:
         return turn_by(wrap_angle(self._looks[0] - pose.yaw))
 
     def _steer(self, aim: complex, obstacles: Places, pose: Pose) -> Command:
-        command = steer(complex(seen_from(pose, aim)), seen_from(pose, obstacles), self._turns_made)
+        command = steer(complex(seen_from(pose, aim)), seen_from(pose, obstacles), self._turns_made, self._nose_m)
         self._turns_made = self._turns_made + 1 if command.kind == "turn" else 0
         return command

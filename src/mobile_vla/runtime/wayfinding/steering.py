@@ -17,14 +17,18 @@ _LONG_LEG_DISCOUNT = 0.95
 _SHORTEST_M, _CONSIDERED_M = 0.15, 3.0
 
 
-def steer(aim: complex, obstacles: Places, turns_made: int) -> Command:
-    """The first leg of the cheapest path of two legs. Each turn in a row makes another dearer, or it would dither."""
-    obstacles = obstacles[abs(obstacles) < min(abs(aim) + _COMFORT_M, _CONSIDERED_M)]
+def steer(aim: complex, obstacles: Places, turns_made: int, nose_m: float = 0.0) -> Command:
+    """The first leg of the cheapest path of two legs. Each turn in a row makes another dearer, or it would dither.
+
+    `nose_m` is how much farther ahead the body reaches than a small round base's.
+    """
+    comfort = _COMFORT_M + nose_m / 3
+    obstacles = obstacles[abs(obstacles) < min(abs(aim) + comfort + nose_m, _CONSIDERED_M)]
     turns = np.repeat(_TURNS, len(_LEGS_M))
     corners = np.tile(np.minimum(_LEGS_M, max(abs(aim), _SHORTEST_M)), len(_TURNS)) * np.exp(1j * turns)
-    crowding = _crowding(0 * corners, corners, obstacles)
+    crowding = _crowding(0 * corners, corners + nose_m / 3 * np.exp(1j * turns), obstacles, comfort)
     costs = _LONG_LEG_DISCOUNT * abs(corners) + abs(aim - corners) + _TURNING_COST * (1 + turns_made) * abs(turns)
-    costs += 0.03 * turns_made * (turns != 0) + crowding + _crowding(corners, aim, obstacles) / 2
+    costs += 0.03 * turns_made * (turns != 0) + crowding + _crowding(corners, aim, obstacles, comfort) / 2
     best = costs.argmin()
     if turns[best]:
         return turn_by(float(turns[best]))
@@ -37,9 +41,9 @@ def turn_by(angle: float) -> Command:
     return Command("turn", math.copysign(math.radians(degrees), angle))
 
 
-def _crowding(starts: Places, ends: complex | Places, obstacles: Places) -> Shares:
+def _crowding(starts: Places, ends: complex | Places, obstacles: Places, comfort: float) -> Shares:
     """For each leg. What it leads away from costs nothing, so a robot can always leave a tight place."""
     legs = (ends - starts + 1e-6)[:, None]
     relative = (obstacles - starts[:, None]) * abs(legs) / legs
     gaps = np.where(relative.real > 0, abs(relative - np.minimum(relative.real, abs(legs))), np.inf)
-    return _CROWDING_COST * (_COMFORT_M - gaps.min(axis=1, initial=_COMFORT_M)) ** 2
+    return _CROWDING_COST * (comfort - gaps.min(axis=1, initial=comfort)) ** 2
