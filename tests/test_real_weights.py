@@ -13,7 +13,7 @@ import pytest
 
 from mobile_vla import load_policy
 from mobile_vla.core.errors import UnreadableInstruction
-from mobile_vla.core.images import encode_jpeg
+from mobile_vla.core.images import decode_image, encode_jpeg
 from mobile_vla.evaluation.closed_loop import evaluate_suite
 from mobile_vla.evaluation.rollout import roll_out
 from mobile_vla.sim.suites import Suite
@@ -22,7 +22,13 @@ from tests.fakes import served
 
 @pytest.mark.parametrize(
     ("policy", "suite", "least"),
-    [("default", "objects", 0.7), ("default", "detour", 0.7), ("smolvlm", "detour", 0.4), ("routes", "routes", 0.5)],
+    [
+        ("default", "objects", 0.7),
+        ("default", "detour", 0.7),
+        ("smolvlm", "detour", 0.4),
+        ("routes", "routes", 0.5),
+        ("follow", "follow", 0.7),
+    ],
 )
 def test_a_shipped_policy_arrives(policy, suite, least):
     # A guard against a change that breaks it. Its figure comes from 200 episodes, in docs/results.md.
@@ -95,3 +101,23 @@ def test_it_arrives_in_a_room_written_without_sight_of_our_simulator():
         [sys.executable, Path(__file__).with_name("other_room.py"), "default", "8"], capture_output=True, text=True
     )
     assert int(re.search(r"arrived\D+(\d+)", result.stdout)[1]) >= 6, result.stdout + result.stderr
+
+
+def test_default_arrives_when_told_in_korean_and_refuses_german():
+    policy = load_policy("default")
+    assert evaluate_suite(policy, Suite.named("objects", language="ko"), episodes=8).summary.success_rate >= 0.7
+    with pytest.raises(UnreadableInstruction, match="cannot read"):
+        policy.start("Fahre zur roten Kiste")
+
+
+def test_open_vocab_turns_towards_things_in_real_frames(recordings):
+    policy = load_policy("open-vocab")
+    for frame, thing, leftwards in [
+        (20, "sofa", 1),
+        (40, "sofa", -1),
+        (68, "radiator", 1),
+        (152, "coffee machine", -1),
+    ]:
+        rgb = decode_image((recordings / "indoor_walk" / "images" / f"{frame:04d}.jpg").read_bytes())
+        usual, mirrored = (policy.start(f"go to the {thing}").step(each).twist for each in (rgb, rgb[:, ::-1]))
+        assert (usual.angular_z - mirrored.angular_z) * leftwards > 0.2

@@ -34,3 +34,8 @@ def test_what_a_policy_learned_from_is_never_refused():
     for sentence in sentences:
         require_language(sentence, languages)
     assert {"ko", "de"} <= set(languages) and "zh" not in languages
+
+
+@pytest.mark.parametrize("only", ["go left", "drive", "go", "tv"])
+def test_a_word_or_two_of_english_is_taken_for_english(only):
+    assert languages_of([only]) == ("en",)

@@ -37,6 +37,7 @@ def test_the_go2_stands_when_told_to_and_turns_left_for_positive_yaw():
     rest = base.pose
     base.wait(3.0)
     assert base.odometry.yaw == pytest.approx(1.6, abs=0.2) and np.allclose(base.pose, rest, atol=0.02)
+    assert np.hypot(*base.odometry[:2]) < 0.07
 
 
 def test_walking_into_a_wall_is_a_collision():

@@ -5,7 +5,7 @@ import pytest
 
 from mobile_vla.core.actions import ContinuousSpace
 from mobile_vla.core.motion import STOP
-from mobile_vla.core.policy import PolicySpec
+from mobile_vla.core.policy import Context, PolicySpec
 from mobile_vla.runtime.stepping import StagedSession, Verdict
 
 BLACK, WHITE = (np.full((2, 2, 3), value, np.uint8) for value in (0, 255))
@@ -50,3 +50,15 @@ def test_it_gives_up_and_stands_after_its_turns_and_a_glimpse_only_delays_that(f
 def test_it_never_gives_up_with_the_target_in_sight_or_without_a_limit():
     assert not decisions(2, [BLACK] * 30 + [WHITE])[-1].gave_up
     assert not any(each.gave_up for each in decisions(None, [BLACK] * 40))
+
+
+@pytest.mark.parametrize(
+    ("told", "ahead_m", "metres"), [("go on", 0.3, [0.1, 0]), ("go on", 0, [0, 0]), ("stop", 0.3, [0, 0])]
+)
+def test_a_body_behind_its_camera_closes_in_once_but_never_when_told_to_stop(told, ahead_m, metres):
+    arrived = Spinning(None)
+    arrived.decide = lambda features: Verdict(np.zeros((1, 3)), 1.0)
+    session = StagedSession(arrived, told)
+    made = [session.step(WHITE, Context(camera_ahead_m=ahead_m)) for _ in metres]
+    assert [each.twist.linear_x * each.duration for each in made] == pytest.approx(metres)
+    assert [each.done for each in made] == [not each for each in metres]

@@ -33,7 +33,10 @@ def languages_of(sentences: Iterable[str]) -> tuple[str, ...]:
     """ISO 639 codes, as few as let every one of the sentences pass. Long ones are surest, and so come first."""
     found: list[str] = []
     for sentence in sorted(set(sentences), key=lambda each: (-len(each), each)):
-        found += [next(iter(ranking)) for ranking in _rankings(sentence) if not _is_among(ranking, found)]
+        for ranking in _rankings(sentence):
+            if not _is_among(ranking, found):
+                # A word or two of English, such as "go left", may look more like some other language.
+                found.append("en" if _is_among(ranking, ["en"]) else next(iter(ranking)))
     return tuple(sorted(found))
 
 

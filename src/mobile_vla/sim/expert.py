@@ -140,7 +140,7 @@ class _Following(ExpertSession):
         aim = target.footprint.x, target.footprint.y
         # The way must be found afresh at every step, so it is not sought where the next metre is clear.
         ahead = np.linspace(0, 1 / max(math.dist(pose[:2], aim), 1), 6)[:, None] * np.subtract(aim, pose[:2]) + pose[:2]
-        if room.clearance(*ahead.T, ignoring=target).min() < _COMFORT_M:
+        if room.clearance(ahead[:, 0], ahead[:, 1], ignoring=target).min() < _COMFORT_M:
             aim = DistanceField(room, target, None, _COMFORT_M).waypoint(pose.x, pose.y, _LOOK_AHEAD_M)
         speed = _CATCHING_UP * (float(target.footprint.distance(pose.x, pose.y)) - _STOP_WITHIN_M)
         return Decision(_steer(pose.bearing_to(*aim), min(max(speed, 0.0), MAX_SPEED)), CONTROL_PERIOD_S)
