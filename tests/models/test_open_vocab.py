@@ -45,7 +45,7 @@ def test_only_the_named_thing_counts(run):
 def test_its_export_decides_and_refuses_alike(run, tmp_path):
     export_policy(run, tmp_path / "out", [Probe(tiny.episode().images, ("go to the red box",))])
     source, copy = load_policy(run, precision="fp32"), load_policy(tmp_path / "out")
-    for sentence in ("tv", "go to the blue thing", "find the big green coffee machine"):
+    for sentence in ("a tv", "go to the blue thing", "find the big green coffee machine"):
         ours, theirs = (each.start(sentence).step(tiny.episode().images[0]) for each in (source, copy))
         assert np.allclose(ours.chunk, theirs.chunk, atol=1e-4) and np.allclose(
             ours.grounding, theirs.grounding, atol=1e-4

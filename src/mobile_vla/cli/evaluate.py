@@ -94,7 +94,7 @@ def evaluate(
             Suite.named(suite, kinds, language, look),
             control_episodes or (episodes if controls else 0),
         )
-        factors = factors_named(sweep) if sweep else ()
+        factors = factors_named(sweep, robot) if sweep else ()
         driver = None if policy == "expert" else Executed(load(policy), snap, reuse_chunk)
         run = partial(
             evaluate_suite, driver, chosen, robot, episodes, seed, profile=load_profile(profile) if profile else None

@@ -24,13 +24,13 @@ def snapped(decision: Decision, spec: PolicySpec) -> Decision:
 
 
 class ChunkReuse:
-    """Drives a whole chunk before it takes up the next. An arrival is never put off."""
+    """Drives a whole chunk before it takes up the next. An arrival is never put off, nor a lone last step."""
 
     def __init__(self) -> None:
         self._left: tuple[Twist, ...] = ()
 
     def __call__(self, decision: Decision) -> Decision:
-        if decision.done or decision.gave_up or not self._left:
+        if decision.done or decision.gave_up or not self._left or len(decision.chunk or ()) == 1:
             self._left = () if decision.done or decision.gave_up else (decision.chunk or ())[1:]
             return decision
         reused = replace(decision, twist=self._left[0], chunk=self._left, label=None, confidence=None)

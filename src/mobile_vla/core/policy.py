@@ -17,8 +17,15 @@ from mobile_vla.core.motion import Pose, Twist, Units
 from mobile_vla.core.settings import Settings
 
 MAX_INSTRUCTION_LENGTH = 500
-_STOPPING = re.compile(r"((stop|halt|freeze|wait|stay|stand|(don ?t|do not) (move|go)|정지|멈춰요?) ?)+")
+_STOPPING = re.compile(
+    r"((stop|halt|freeze|wait|stay|stand|abort|cancel|hold on|(don ?t|do not) (move|go)"
+    r"|(정지|멈춰|멈추|그만|기다려|기다리|스톱|움직이지 ?마|(따라)?(가|오)지 ?마)"
+    r"(해|하|세요|십시오|요|라|줘| ?주세요| 줘)*) ?)+"
+    r"( ?(the|that|a (second|moment|minute)))?"
+    r"|(stop|quit|don ?t|do not) (follow|chas|driv|turn|walk)(e|ing)?( (?!and|then)\w+)*"
+)
 _EMPHASES = {"please", "now", "right", "here", "there", "it", "moving", "still", "robot", "immediately"}
+_EMPHASES |= {"emergency", "지금", "당장", "거기", "잠깐", "로봇"}
 
 
 class PolicySpec(Settings):

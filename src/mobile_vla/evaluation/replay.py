@@ -14,6 +14,7 @@ from mobile_vla.core.motion import Pose
 from mobile_vla.core.overlay import with_grounding
 from mobile_vla.core.policy import Decision
 from mobile_vla.evaluation.rollout import Rollout
+from mobile_vla.sim.korean import english_names
 from mobile_vla.sim.overhead import draw_overhead
 from mobile_vla.sim.rendering import Renderer
 from mobile_vla.sim.world import Room
@@ -27,6 +28,8 @@ def replay_frame(room: Room, instruction: str, rgb: Image, decision: Decision, p
     view = PIL.Image.fromarray(with_grounding(rgb, decision.grounding))
     view = view.resize((round(view.width * _HEIGHT / view.height), _HEIGHT), PIL.Image.Resampling.BILINEAR)
     width, font = view.width + _HEIGHT, PIL.ImageFont.load_default(14)
+    if not instruction.isascii() and (names := english_names(instruction)):
+        instruction = f"In Korean: {names}"  # Pillow's font has no Hangul.
     lines = textwrap.wrap(instruction, math.floor(0.9 * len(instruction) * width / font.getlength(instruction)))
     frame = PIL.Image.new("RGB", (width, _HEIGHT + _LINE * (len(lines) + 1) + 4), "white")
     frame.paste(view)

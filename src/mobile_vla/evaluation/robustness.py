@@ -6,10 +6,11 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from mobile_vla.core.errors import choose
+from mobile_vla.core.errors import InputError, choose
 from mobile_vla.core.files import staged
 from mobile_vla.core.progress import say
 from mobile_vla.evaluation.closed_loop import Comparison, SuiteResult, SuiteSummary
+from mobile_vla.sim.base import MOVES_SIDEWAYS
 from mobile_vla.sim.hardships import FACTORS
 from mobile_vla.sim.world import World
 
@@ -30,12 +31,15 @@ class Sweep(SuiteSummary):
     levels: list[Level]
 
 
-def factors_named(names: str) -> list[str]:
+def factors_named(names: str, robot: str) -> list[str]:
     """From "all", or from names with commas."""
     chosen = list(dict.fromkeys(name.strip() for name in names.split(",")))
     for name in chosen:
         choose("hardship", name, dict.fromkeys(["all", *FACTORS]))
-    return list(FACTORS) if "all" in chosen else chosen
+    possible = [name for name in FACTORS if name != "height" or robot in MOVES_SIDEWAYS]
+    if "height" in chosen and "height" not in possible:
+        raise InputError("A legged robot's camera is fixed, so its height cannot be swept. Use omni or diff.")
+    return possible if "all" in chosen else chosen
 
 
 def run_sweep(

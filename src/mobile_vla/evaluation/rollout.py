@@ -79,7 +79,7 @@ def roll_out(
     except UnreadableInstruction:
         refusal = Decision(STOP, driver.spec.control_period_s, gave_up=True)
         return Rollout(
-            trial.base.world, judge(trial.base, False, gave_up=True), (trial.base.pose,) * 2, (refusal,), (0.0,)
+            trial.base.world, judge(trial.base, False, unable=True), (trial.base.pose,) * 2, (refusal,), (0.0,)
         )
     if profile:
         return _through_control_loop(driver, instruction, trial.base, profile, time_limit_s)
@@ -110,5 +110,5 @@ def _through_control_loop(
     if end.ending == "fault":
         raise InputError(end.detail)
     base.wait(base.stopping_s)
-    outcome = judge(base, end.ending == "arrived", end.ending in ("gave up", "stuck"))
+    outcome = judge(base, end.ending == "arrived", end.ending == "gave up", unable=end.ending == "stuck")
     return Rollout(base.world, outcome, (*poses, base.pose), tuple(decisions), tuple(times))

@@ -1,5 +1,6 @@
 """A trained network as a `Policy`."""
 
+from copy import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,7 +25,9 @@ class TorchPolicy(LocalPolicy):
 
     def step_flops(self) -> int:
         """torch counts no fused attention or LSTM on a CPU, so it is kept to their plain forms."""
-        session = self.start("go to the red box")
+        any_language = copy(self)
+        any_language.spec = self.spec.model_copy(update={"languages": ()})
+        session = any_language.start("go to the red box")
         with (
             sdpa_kernel(SDPBackend.MATH),
             torch.backends.mkldnn.flags(False, allow_tf32=None),

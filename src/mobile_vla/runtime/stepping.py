@@ -87,7 +87,7 @@ class StagedSession:
         self._stopped = means_stop(instruction)
         self._stages, self._bound = stages, stages.bind(_ANY_GOAL if self._stopped else instruction)
         self._features: list[Array] = []
-        self._searched_turns, self._closed_in = 0.0, False
+        self._searched_turns, self._closed_in, self._closing = 0.0, False, False
 
     def step(self, rgb: Image, context: Context | None = None) -> Decision:
         return self.step_from(self._stages.see(squash(rgb, self._stages.spec.image_size)), context)
@@ -102,6 +102,7 @@ class StagedSession:
             raise DamagedWeights
         self._features = features
         twists, done = twists_of(verdict.chunk, spec.action_space), self._stopped or verdict.arrival > 0.5
+        done, self._closing = done or self._closing, False
         if done and context and (closing := self._closing_in(context.camera_ahead_m)):
             return Decision(closing, spec.control_period_s, chunk=(closing,), grounding=grounding)
         label = confidence = None
@@ -131,7 +132,7 @@ class StagedSession:
             return None
         if self._stopped or self._closed_in or camera_ahead_m <= 0:
             return None
-        self._closed_in = True
+        self._closed_in = self._closing = True
         return Twist(min(camera_ahead_m / 3 / spec.control_period_s, space.limits[0]))
 
     def _has_searched_enough(self, twist: Twist, grounding: Array | None) -> bool:

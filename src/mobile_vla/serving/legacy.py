@@ -30,6 +30,7 @@ class Answer(BaseModel, allow_inf_nan=False):
     action: tuple[float, float] = Field(description="x and y. Both are zero while the policy means to turn.")
     action_3d: tuple[float, float, float]
     done: bool
+    gave_up: bool
     latency_ms: float
     model_name: str
     predicted_class: int | None = None
@@ -102,6 +103,7 @@ def legacy_routes(policy: Policy, name: str, device: str, workers: Workers) -> A
             action=planar_action(decision, policy.spec),
             action_3d=decision.twist,
             done=decision.done,
+            gave_up=decision.gave_up,
             latency_ms=1000 * (time.perf_counter() - started),
             model_name=name,
             predicted_class=index,

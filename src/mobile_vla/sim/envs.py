@@ -87,7 +87,7 @@ class NavigationEnv(gymnasium.Env[_Observation, NDArray[np.float32]]):
         }
 
 
-for _suite in SUITES:
+for _suite in sorted(SUITES.keys() - {"absent"}):  # No action gives up.
     for _robot in MOVES_SIDEWAYS:
         gymnasium.register(
             f"MobileVLA/{_suite.title()}-{_robot.title()}-v0",

@@ -67,15 +67,21 @@ def passed_on_wrong_side(room: Room, goal: Goal, path: Sequence[Pose]) -> bool:
     return first_wrong_crossing(room, goal, path) < len(path)
 
 
-def judge(base: SimulatedBase, said_done: bool, gave_up: bool = False, goal: Goal | None = None) -> Outcome:
-    """Scores a finished run against `goal`, or else the world's true goal, whatever the policy was told."""
+def judge(
+    base: SimulatedBase, said_done: bool, gave_up: bool = False, goal: Goal | None = None, unable: bool = False
+) -> Outcome:
+    """Scores a finished run against `goal`, or else the world's true goal, whatever the policy was told.
+
+    `unable` is for a policy that refused the sentence, or got stuck. That is giving up, but never rightly.
+    """
     goal = goal or base.world.goal
     if goal.target is None:
         claim: Ending = "rightly gave up" if gave_up else "false arrival" if said_done else "out of time"
+        claim = "gave up" if unable else claim
         return Outcome("collision" if base.touched else claim, base.travelled_m(), base.now())
     if base.world.wander and goal.target == 0:
         return _judge_following(base, base.world.wander)
-    return _judge_arrival(base, goal, base.room.things[goal.target], said_done, gave_up)
+    return _judge_arrival(base, goal, base.room.things[goal.target], said_done, gave_up or unable)
 
 
 def _judge_following(base: SimulatedBase, wander: Wander) -> Outcome:

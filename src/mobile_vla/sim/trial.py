@@ -48,7 +48,7 @@ class Trial:
             base.wait(base.stopping_s if finished else min(decision.duration, self._time_limit_s - base.now()))
         failed = base.touched or passed_on_wrong_side(world.room, world.goal, base.path[ticks - 1 :])
         if finished or failed or base.now() >= self._time_limit_s - 1e-6:
-            self.outcome = judge(base, decision.done, decision.gave_up or stuck)
+            self.outcome = judge(base, decision.done, decision.gave_up, unable=stuck)
 
     def _manoeuvre(self, command: Command) -> bool:
         """Whether it got stuck."""

@@ -3,7 +3,7 @@
 from mobile_vla.core.actions import ActionSpace
 from mobile_vla.core.commands import COMMAND_SPACE
 from mobile_vla.core.errors import InputError
-from mobile_vla.core.languages import languages_of
+from mobile_vla.core.languages import languages_of, require_language
 from mobile_vla.core.progress import say
 from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.uniformity import check_same_rate, check_same_units
@@ -87,10 +87,20 @@ def starting_space(config: TrainConfig, corpus: Corpus) -> ActionSpace:
 
 
 def starting_languages(config: TrainConfig, corpus: Corpus) -> tuple[str, ...]:
-    known = languages_of(lesson.instruction for record in corpus.records for lesson in record.lessons)
-    if config.inherit and "language" not in config.inherit.anew:
-        return tuple(sorted({*known, *read_manifest(checkpoint_folder(config.inherit.policy)).spec.languages}))
-    return known
+    """Where its reading does not learn, the data cannot add a language, and must be in those that it has."""
+    sentences, inherit = {lesson.instruction for record in corpus.records for lesson in record.lessons}, config.inherit
+    had = (
+        read_manifest(checkpoint_folder(inherit.policy)).spec.languages
+        if inherit and "language" not in inherit.anew
+        else ()
+    )
+    if isinstance(config.model.encoder, OpenVocabConfig):
+        had = ("en",)
+    elif not (inherit and "language" in inherit.frozen):
+        return tuple(sorted({*had, *languages_of(sentences)}))
+    for sentence in sorted(sentences):
+        require_language(sentence, had)
+    return had
 
 
 def inherit(network: Trainable, inheritance: Inheritance) -> None:

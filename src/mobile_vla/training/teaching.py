@@ -49,7 +49,8 @@ def relabelled(episode: Episode, teacher: Policy) -> Episode:
             lesson,
             actions=np.array([decision.twist for decision in decisions], np.float32),
             arrived=np.array([decision.done for decision in decisions]),
-            valid=lesson.valid if episode.lessons else np.ones(len(episode), bool),
+            valid=np.array([not decision.gave_up for decision in decisions])
+            & (lesson.valid if episode.lessons else True),
         )
         for lesson, decisions in zip(lessons, zip(*by_frame, strict=True), strict=True)
     ]
