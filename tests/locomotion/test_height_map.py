@@ -61,3 +61,11 @@ def test_the_lidars_returns_lie_on_the_true_ground():
     x, y, z = (cloud.points @ cloud.rotation.T + cloud.position).T
     truth = walking.physics.ground.height(x[None], y[None])[0]
     assert len(z) > 1000 and np.ptp(truth) > 0.07 and np.percentile(np.abs(z - truth), 90) < 0.03
+
+
+def test_lists_will_do_and_a_quaternion_is_refused():
+    ground = HeightMap(0.0)
+    ground.add([[0.5, 0.0, -0.2]], [0, 0, 0.3], np.eye(3).tolist())
+    assert ground.heights([0.5], [0.0]) == pytest.approx([0.1])
+    with pytest.raises(InputError, match="rotation matrix"):
+        ground.add([[0.5, 0.0, -0.2]], [0, 0, 0.3], [1, 0, 0, 0])

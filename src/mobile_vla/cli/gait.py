@@ -27,7 +27,9 @@ def train(
     model: Model = None,
     robots: Annotated[int, typer.Option(min=4, max=65536, help="How many walk at once.")] = 384,
     seed: Annotated[int, typer.Option(min=0)] = 0,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out, up to --steps.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue the run in --out, up to --steps. Repeat its other options.")
+    ] = False,
 ) -> None:
     """Train a gait by PPO."""
     require_extra("gait", "Training a gait", "rsl_rl")
@@ -68,3 +70,4 @@ def evaluate(
     (print_json if as_json else print_gait)(evaluate_gait(loaded, terrains, runs, seed, model))
     if video:
         write_film(loaded, terrains, seed, model, video)
+        typer.echo(f"The video is in {video}.", err=True)

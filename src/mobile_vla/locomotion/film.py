@@ -27,9 +27,9 @@ def write_film(gait: Gait, terrains: list[str], seed: int, mjcf: Path | None, pa
     """In real time, from a camera that follows the trunk. The suffix of `path` is one of FORMATS."""
     rig = build_rig(gait.robot, mjcf, _DRAWN_SLABS)
     model, data, camera = rig.model, mujoco.MjData(rig.model), mujoco.MjvCamera()
-    model.vis.quality.offsamples, model.vis.quality.numquads, model.vis.headlight.ambient = 0, 1, 0.25
+    model.vis.quality.offsamples, model.vis.quality.numquads, model.vis.headlight.ambient = 0, 1, 0.4
     view, options = mujoco.MjvScene(model, model.ngeom), mujoco.MjvOption()
-    camera.distance, camera.elevation, camera.azimuth = 1.3, -22, 70
+    camera.distance, camera.elevation = 1.3, -22
     slabs, frames = model.body_mocapid[model.geom_bodyid] >= 0, []
     for terrain in progress(terrains, "Filming"):
         for step, (walker, stride) in enumerate(walk(gait, terrain, 1, seed, mjcf, _SECONDS)):
@@ -38,6 +38,8 @@ def write_film(gait: Gait, terrains: list[str], seed: int, mjcf: Path | None, pa
             walker.walking.physics.pose_for_viewing(0, rig, data)
             chequer = np.floor(2 * data.mocap_pos[:, :2]).sum(axis=1) % 2
             model.geom_rgba[slabs, :3] = np.outer(1 + 0.15 * chequer, (0.6, 0.55, 0.45))
+            if step == 0:
+                camera.azimuth = np.degrees(stride.motion.yaw[0]) + 100  # From the side.
             camera.lookat = data.qpos[:3] - (0, 0, 0.08)
             mujoco.mjv_updateScene(model, data, options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, view)
             frames.append(PIL.Image.fromarray(draw(model, view, _SIZE)))

@@ -31,6 +31,12 @@ class HeightMap:
     def add(self, points: Floats, position: Floats, rotation: Floats) -> None:
         """`points` is (N, 3) in the sensor's frame, without the robot's own body. Points that are not finite are
         skipped. `position` and the 3 x 3 `rotation` place the sensor in a frame with z up, such as odometry's."""
+        points, position, rotation = (np.asarray(each, float) for each in (points, position, rotation))
+        if (position.shape, rotation.shape) != ((3,), (3, 3)):
+            raise InputError(
+                "The sensor's pose must be a position (3,) and a rotation matrix (3, 3). "
+                "scipy's Rotation makes one from a quaternion."
+            )
         if np.ndim(points) != 2 or np.shape(points)[1] != 3:
             raise InputError(f"A point cloud must have the shape (N, 3), not {np.shape(points)}.")
         if not (np.isfinite(position).all() and np.isfinite(rotation).all()):
