@@ -13,10 +13,11 @@ import pytest
 
 from mobile_vla import load_policy
 from mobile_vla.core.errors import UnreadableInstruction
-from mobile_vla.core.images import decode_image, encode_jpeg
+from mobile_vla.core.images import encode_jpeg
 from mobile_vla.evaluation.closed_loop import evaluate_suite
 from mobile_vla.evaluation.rollout import roll_out
 from mobile_vla.sim.suites import Suite
+from scripts.first_move import heads_for
 from tests.fakes import served
 
 
@@ -110,14 +111,5 @@ def test_default_arrives_when_told_in_korean_and_refuses_german():
         policy.start("Fahre zur roten Kiste")
 
 
-def test_open_vocab_turns_towards_things_in_real_frames(recordings):
-    policy = load_policy("open-vocab")
-    for frame, thing, leftwards in [
-        (20, "sofa", 1),
-        (40, "sofa", -1),
-        (68, "radiator", 1),
-        (152, "coffee machine", -1),
-    ]:
-        rgb = decode_image((recordings / "indoor_walk" / "images" / f"{frame:04d}.jpg").read_bytes())
-        usual, mirrored = (policy.start(f"go to the {thing}").step(each).twist for each in (rgb, rgb[:, ::-1]))
-        assert (usual.angular_z - mirrored.angular_z) * leftwards > 0.2
+def test_open_vocab_first_turns_towards_the_named_thing_in_real_frames(recordings):
+    assert np.mean(list(heads_for(load_policy("open-vocab"), recordings / "indoor_walk").values())) >= 0.8

@@ -46,14 +46,14 @@ def metric_steps(bundle: Bundle, scale: Scale, times: np.ndarray) -> list[Step]:
         away, (nearest,) = distance_transform_edt(stretches == 0, return_indices=True)
         stretches = np.where(away <= _LINK_REACH, stretches[nearest], 0)
     metres = np.full(len(moves), np.nan)
+    on_the_spot = median_filter(parallax.of_step - _DRIFT * np.abs(moves[:, 2]), _SPOT_STEPS) < _NO_PARALLAX
     for stretch in (stretches == number for number in range(1, count + 1)):
         if scale.source == "camera height":
             metres[stretch] = scale.value / _floor_depths(bundle, up, parallax.widest, np.flatnonzero(stretch))
-        else:
+        elif not on_the_spot[stretch].all():  # Or the noise of a turn would be scaled up to a walk.
             speeds = np.hypot(*moves[stretch, :2].T) / np.diff(times)[stretch]
             metres[stretch] = scale.value / np.median(speeds[speeds >= 0.3 * np.percentile(speeds, 90)])
-    unexplained = median_filter(parallax.of_step - _DRIFT * np.abs(moves[:, 2]), _SPOT_STEPS)
-    metres[np.isnan(metres) & (unexplained < _NO_PARALLAX)] = 0
+    metres[np.isnan(metres) & on_the_spot] = 0
     lacking = "no floor in view to give the scale" if scale.source == "camera height" else "no depth in view"
     return [
         Step(fault=lacking) if np.isnan(each) else Step(Twist(float(x * each), float(y * each), float(yaw)))
