@@ -10,6 +10,7 @@ from mobile_vla.core.errors import UnreadableInstruction
 _LEAST_ODDS = 0.02
 """Of a known language against the likeliest. A few words say little, so only a clear case is refused."""
 _LATIN_WORD = re.compile(r"[A-Za-z\u00c0-\u024f\u1e00-\u1eff']+")
+_GIVEAWAYS = {"en": re.compile(r"([a-z']+ )*the( [a-z']+)+"), "ko": re.compile(r"[가-힣\W\d]+")}
 
 
 @cache
@@ -22,7 +23,13 @@ def _identifier() -> Any:
 def _rankings(sentence: str) -> list[dict[str, float]]:
     """Likeliest first. Latin words and others are judged apart, or a foreign name could hide in an English frame."""
     parts = " ".join(_LATIN_WORD.findall(sentence)), _LATIN_WORD.sub("", sentence).strip()
-    return [dict(_identifier().rank(part.lower())) for part in parts if any(map(str.isalpha, part))]
+    return [_ranking(part.lower()) for part in parts if any(map(str.isalpha, part))]
+
+
+def _ranking(words: str) -> dict[str, float]:
+    """The identifier takes half a second to load, and 90 MB. Most instructions give their language away without it."""
+    plain = [language for language, pattern in _GIVEAWAYS.items() if pattern.fullmatch(words)]
+    return {plain[0]: 1.0} if plain else dict(_identifier().rank(words))
 
 
 def _is_among(ranking: dict[str, float], languages: Iterable[str]) -> bool:
