@@ -6,6 +6,7 @@ import pytest
 from mobile_vla.core.episode import FIRST_THING
 from mobile_vla.evaluation.rollout import roll_out
 from mobile_vla.sim.base import SimulatedBase
+from mobile_vla.sim.staging import stage
 from mobile_vla.sim.suites import Suite
 from mobile_vla.sim.wandering import Wander
 from tests.fakes import ARRIVED, ScriptedPolicy, steady
@@ -50,3 +51,9 @@ def test_the_expert_keeps_up_and_standing_still_does_not():
     for world in (FOLLOW.world("evaluation", 0, number) for number in range(3)):
         assert roll_out(None, world, "diff", 35).outcome.success
         assert not roll_out(ScriptedPolicy(lambda *_: ARRIVED), world, "diff", 35).outcome.success
+
+
+def test_only_a_full_name_is_staged_as_wandering_since_the_target_always_has_look_alikes():
+    assert stage("follow the red ball").wander is not None
+    partly_named = stage("follow the ball")
+    assert partly_named.wander is None and partly_named.target.kind == "ball"

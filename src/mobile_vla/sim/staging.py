@@ -51,12 +51,12 @@ def asked_in(world: World, instruction: str) -> World | None:
 def stage(instruction: str, seed: int = 0, kinds: str | None = None) -> World | None:
     """An unseen world whose goal is the instruction, or None if that does not name one thing that we know.
 
-    A sentence with a colour, a kind, and "left" or "right" gets a detour, and one with "follow" a target that wanders.
+    A sentence with a colour, a kind, and "left" or "right" gets a detour, and with "follow" a target that wanders.
     """
     named, side = _named(instruction)
     in_full = bool(named.colour and named.kind)
-    if _FOLLOWING.search(instruction):
-        suite, in_full = Suite.named("follow", kinds), True
+    if in_full and _FOLLOWING.search(instruction):
+        suite = Suite.named("follow", kinds)
     else:
         suite = Suite.named(
             "novel" if named.kind in NOVEL_KINDS else "detour" if side and in_full else "objects", kinds
