@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from matplotlib.figure import Figure
-
 from mobile_vla.core.errors import InputError, choose
 from mobile_vla.core.files import staged
 from mobile_vla.core.progress import say
@@ -59,6 +57,8 @@ def run_sweep(
 
 
 def plot_sweep(sweep: Sweep, policy: str, path: Path) -> None:
+    from matplotlib.figure import Figure
+
     factors = list(dict.fromkeys(each.factor for each in sweep.levels))
     columns, rows = min(len(factors), _COLUMNS), -(-len(factors) // _COLUMNS)
     figure = Figure((max(2.6 * columns, 6), 2.3 * rows + 0.6), layout="constrained")

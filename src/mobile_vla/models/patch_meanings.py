@@ -29,7 +29,7 @@ class PatchMeanings(nn.Module):
         self.grid: int = shape.image_size // shape.patch_size
         self.width: int = shape.hidden_size
         self.length: int = text.max_position_embeddings
-        # The class that SigLIP names for itself needs sentencepiece, and would give the same tokens.
+        # The class that SigLIP names for itself needs sentencepiece. This one reads its tokenizer.json.
         tokenizer = fetch(transformers.PreTrainedTokenizerFast, source)
         self.tokenizer, self._padding = tokenizer.backend_tokenizer, tokenizer.pad_token_id
         places = torch.cartesian_prod(*[torch.arange(self.grid).float()] * 2)
