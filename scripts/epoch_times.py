@@ -14,8 +14,8 @@ from accelerate import Accelerator
 from mobile_vla.data.reading import Recordings
 from mobile_vla.models.compute import Compute
 from mobile_vla.models.network import Network
+from mobile_vla.training.action_samples import ActionSamples
 from mobile_vla.training.action_space import fit_action_space
-from mobile_vla.training.batches import ActionSamples
 from mobile_vla.training.corpus import Corpus
 from mobile_vla.training.material import Material
 from mobile_vla.training.objective import Objective

@@ -12,8 +12,8 @@ import numpy as np
 from mobile_vla import Episode, load_policy
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.models.compute import Compute
+from mobile_vla.sim.drawing.rendering import Renderer
 from mobile_vla.sim.recording import record_episode
-from mobile_vla.sim.rendering import Renderer
 from mobile_vla.sim.suites import Suite
 from mobile_vla.training.presets import load_config
 from mobile_vla.training.trainer import train

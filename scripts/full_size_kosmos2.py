@@ -11,8 +11,8 @@ from pathlib import Path
 import torch
 import transformers
 
-from mobile_vla.evaluation.timing import peak_memory_mb
-from mobile_vla.evaluation.yardsticks import random_kosmos2
+from mobile_vla.evaluation.speed.timing import peak_memory_mb
+from mobile_vla.evaluation.speed.yardsticks import random_kosmos2
 from mobile_vla.models.checkpoint import read_weights
 from mobile_vla.models.compute import Compute
 from mobile_vla.sim.recording import record_episode

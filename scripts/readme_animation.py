@@ -6,7 +6,7 @@ import PIL.ImageOps
 
 from mobile_vla import load_policy
 from mobile_vla.core.pages import animation
-from mobile_vla.evaluation.replay import replay_frames
+from mobile_vla.evaluation.reports.replay import replay_frames
 from mobile_vla.evaluation.rollout import roll_out
 from mobile_vla.sim.suites import Suite
 

@@ -18,9 +18,9 @@ from mobile_vla.core.progress import progress
 from mobile_vla.loading import checkpoint_folder
 from mobile_vla.models.checkpoint import load_checkpoint, read_manifest, save_checkpoint
 from mobile_vla.models.compute import Compute
-from mobile_vla.sim import korean, phrasing
 from mobile_vla.sim.appearance import COLOURS
 from mobile_vla.sim.kinds import KINDS
+from mobile_vla.sim.language import korean, phrasing
 from mobile_vla.sim.suites import pairs_of
 
 WORDINGS, STEPS = 24, 6000

@@ -1,4 +1,4 @@
-"""The rate of the walking environment, beside that of MuJoCo alone on the very same states and inputs."""
+"""The rate of the walking environment, beside that of MuJoCo alone repeating each step's inputs."""
 
 import time
 

@@ -7,8 +7,9 @@ import time
 import numpy as np
 
 from mobile_vla.core.actions import ContinuousSpace
+from mobile_vla.core.instructions import clean_instruction
 from mobile_vla.core.motion import Pose, Twist
-from mobile_vla.core.policy import Decision, PolicySpec, clean_instruction
+from mobile_vla.core.policy import Decision, PolicySpec
 from mobile_vla.core.robot import Observation, Vitals
 
 

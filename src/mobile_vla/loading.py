@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from mobile_vla.core.errors import CheckpointError, InputError
+from mobile_vla.core.manifests import CHECKPOINT_MANIFEST, EXPORT_MANIFEST, RUN_CHECKPOINTS
 from mobile_vla.core.policy import Policy
 from mobile_vla.core.progress import say
 
 SHIPPED = Path(__file__).parent / "shipped"
-_EXPORT_MANIFEST = "export.json"
-_MARKS = ("policy.json", "checkpoints", _EXPORT_MANIFEST)
+_MARKS = (CHECKPOINT_MANIFEST, RUN_CHECKPOINTS, EXPORT_MANIFEST)
 """A folder with one of these is the user's own policy, even if a shipped one has its name."""
 
 
@@ -45,7 +45,7 @@ def checkpoint_folder(source: str | Path) -> Path:
 
 
 def is_export(source: str | Path) -> bool:
-    return not _is_url(source) and (_folder(source) / _EXPORT_MANIFEST).is_file()
+    return not _is_url(source) and (_folder(source) / EXPORT_MANIFEST).is_file()
 
 
 def _is_url(source: str | Path) -> bool:
@@ -61,6 +61,6 @@ def _folder(source: str | Path) -> Path:
             f"{source} is neither a folder nor a shipped policy ({', '.join(sorted(shipped))}). "
             "Give a folder that `mobile-vla train` wrote, or, to run a policy, an export or an http:// URL."
         )
-    if (folder / "see.onnx").exists() and not (folder / _EXPORT_MANIFEST).exists():
-        raise CheckpointError(f"The export in {folder} lacks its {_EXPORT_MANIFEST}. Copy it again.")
+    if (folder / "see.onnx").exists() and not (folder / EXPORT_MANIFEST).exists():
+        raise CheckpointError(f"The export in {folder} lacks its {EXPORT_MANIFEST}. Copy it again.")
     return folder

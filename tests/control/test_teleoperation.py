@@ -56,6 +56,15 @@ def test_a_demonstration_starts_at_the_first_move_and_arrives_only_if_finished(h
     with pytest.raises(OSError):
         hand.finish_recording(tmp_path / "taken", arrived)
     (episode,) = read_episodes(hand.finish_recording(tmp_path, arrived))
-    assert episode.actions[:4, 0] == pytest.approx([0.22] * 4) and episode.policy_driven is None
+    assert episode.actions[:3, 0] == pytest.approx([0.22] * 3) and episode.policy_driven is None
     assert episode.teaching()[0].arrived.any() == arrived
     assert episode.timestamps[:4] == pytest.approx([0, 0.4, 0.8, 1.2], abs=0.051)
+
+
+def test_taps_between_frames_are_recorded_as_the_turn_that_they_made(hand, tmp_path):
+    hand.start_recording("go")
+    for _ in range(4):
+        hold_for(hand, 0.1, 0, 0, 0.25)
+        hold_for(hand, 0.55, 0, 0, 0)
+    (episode,) = read_episodes(hand.finish_recording(tmp_path, arrived=True))
+    assert episode.actions[:, 2].sum() * episode.period_s == pytest.approx(4 * 0.1 * 0.25 * 2.84, rel=0.1)

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from mobile_vla.core.episode import Traits
 from mobile_vla.core.errors import UnreadableInstruction
 from mobile_vla.core.naming import named_in
-from mobile_vla.sim import phrasing
 from mobile_vla.sim.appearance import COLOURS
+from mobile_vla.sim.language import phrasing
 
 
 @pytest.mark.parametrize(

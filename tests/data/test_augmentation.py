@@ -16,6 +16,7 @@ from tests import tiny
     [
         ("Turn left, then RIGHT at the leftmost door", "Turn right, then LEFT at the rightmost door"),
         ("go to the bright leftover right away", "go to the bright leftover right away"),
+        ("turn right here, and stop right next to it", "turn left here, and stop right next to it"),
         ("spin clockwise, then anti-clockwise", "spin counterclockwise, then clockwise"),
         ("왼쪽으로 가서 우회전", "오른쪽으로 가서 좌회전"),
     ],

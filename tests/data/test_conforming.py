@@ -30,9 +30,11 @@ def test_a_delay_shifts_actions_against_frames(delay, frames, actions):
     assert np.array_equal(episode.actions, SOURCE.actions[actions])
 
 
-def test_thinning_keeps_the_final_stop_and_lengthens_the_period():
+def test_thinning_keeps_the_final_stop_and_the_motion_between_frames():
     episode = conformed(every=2)
-    assert np.array_equal(episode.actions, SOURCE.actions[[1, 3, 5]]) and episode.period_s == 0.8
+    assert np.array_equal(episode.images, [SOURCE.images[each] for each in (1, 3, 5)])
+    assert episode.period_s == 0.8 and not episode.actions[-1].any()
+    assert episode.actions.sum(axis=0) * 0.8 == pytest.approx(SOURCE.actions[1:].sum(axis=0) * 0.4)
 
 
 def test_a_name_that_fits_two_patterns_is_not_guessed_at():

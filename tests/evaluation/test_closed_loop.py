@@ -3,7 +3,7 @@ import pytest
 from mobile_vla.control.profiles import PROFILES
 from mobile_vla.core.errors import InputError, UnreadableInstruction
 from mobile_vla.evaluation.closed_loop import evaluate_suite
-from mobile_vla.evaluation.suite_report import write_suite_report
+from mobile_vla.evaluation.reports.suite import write_suite_report
 from mobile_vla.sim.suites import Suite
 from tests.fakes import ARRIVED, ScriptedPolicy, steady
 

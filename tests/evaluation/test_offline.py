@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 
 from mobile_vla.core.errors import DataError
+from mobile_vla.data.conversion import export_episodes
+from mobile_vla.data.episode_file import write_episode
+from mobile_vla.data.reading import Recordings
 from mobile_vla.data.splits import Entry, split_episodes
 from mobile_vla.evaluation.offline import evaluate_offline
 from tests import tiny
@@ -38,6 +41,16 @@ def test_frames_that_had_a_part_in_training_are_left_out_and_the_mean_is_trainin
     assert result.traces[0].steps.tolist() == list(range(40, 50))
     assert result.traces[0].predicted[:, 0].tolist() == list(range(10))
     assert result.summary.controls["mean_action"].rmse["linear_x"] == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("file_format", ["hdf5", "lerobot"])
+def test_an_export_of_the_training_frames_is_still_known_for_them(tmp_path, file_format):
+    for seed in range(4):
+        write_episode(tiny.episode(seed=seed), tmp_path / "own" / f"{seed}.h5")
+    own = Recordings([tmp_path / "own"])
+    export_episodes(own, file_format, tmp_path / "copy")
+    split = split_episodes([*map(Entry.of, own)], 0.25, 0, 0)
+    assert evaluate_offline(steady(0.5, 0, 0), Recordings([tmp_path / "copy"]), split).summary.episodes == 1
 
 
 def test_other_rates_are_not_compared():

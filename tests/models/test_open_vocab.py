@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,7 @@ from mobile_vla.core.errors import InputError, UnreadableInstruction
 from mobile_vla.data.reading import Recordings
 from mobile_vla.evaluation.sensitivity import Probe
 from mobile_vla.models.config import Pretrained
-from mobile_vla.models.patch_meanings import PatchMeanings
+from mobile_vla.models.open_vocab.patch_meanings import PatchMeanings
 from mobile_vla.training.export import export_policy
 from mobile_vla.training.trainer import train
 from tests import tiny
@@ -42,6 +44,18 @@ def test_only_the_named_thing_counts(run):
     assert policy.start("stop").step(frame).done
 
 
+@torch.no_grad()
+def test_a_negative_sign_mirrors_what_the_controller_sees_and_not_the_map_that_is_shown(run):
+    policy = load_policy(run, precision="fp32")
+    encoder, steered = policy.network.encoder, []
+    steer = encoder.steer
+    encoder.steer = lambda *maps: steered.append(maps) or steer(*maps)
+    seen, (text, sign) = policy.see(tiny.episode().images[0].repeat(2, 0)[:32]), policy.bind("find a sofa")
+    (_, plain), (_, mirrored) = policy.follow(seen, (text, sign)), policy.follow(seen, (text, -sign))
+    assert policy.spec.either_way and np.array_equal(plain, mirrored)
+    assert all(torch.equal(steered[0][each], steered[1][each].flip(-1)) for each in range(3))
+
+
 def test_its_export_decides_and_refuses_alike(run, tmp_path):
     export_policy(run, tmp_path / "out", [Probe(tiny.episode().images, ("go to the red box",))])
     source, copy = load_policy(run, precision="fp32"), load_policy(tmp_path / "out")
@@ -53,6 +67,17 @@ def test_its_export_decides_and_refuses_alike(run, tmp_path):
     for sentence in ("go forward", "소파로 가"):
         with pytest.raises(UnreadableInstruction):
             copy.start(sentence)
+
+
+def test_it_trains_on_the_bare_names_that_the_simulator_says(towers, simulated, tmp_path, fp32):
+    def curt(episode):
+        driven, *others = episode.lessons
+        bare = (replace(each, instruction=each.target.kind or each.instruction) for each in others)
+        return replace(episode, lessons=(driven, *bare))
+
+    trained = train(tiny.open_vocab_config(towers), [*map(curt, Recordings([simulated / "objects"]))], tmp_path, fp32)
+    with pytest.raises(UnreadableInstruction):
+        load_policy(trained).start("cup")
 
 
 def test_recordings_without_masks_are_sent_to_adapt(towers, tmp_path, fp32):

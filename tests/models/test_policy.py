@@ -7,7 +7,7 @@ from mobile_vla.core.errors import InputError
 from mobile_vla.models.checkpoint import load_checkpoint
 from mobile_vla.models.policy import TrainedPolicy
 from mobile_vla.runtime.stepping import twists_of
-from mobile_vla.training.batches import ActionSamples
+from mobile_vla.training.action_samples import ActionSamples
 from mobile_vla.training.cache import FeatureCache
 from mobile_vla.training.corpus import Corpus, Stretch
 from mobile_vla.training.objective import Objective

@@ -7,7 +7,7 @@ import transformers
 
 from mobile_vla.core.errors import CheckpointError
 from mobile_vla.models.checkpoint import load_checkpoint
-from mobile_vla.models.robovlms import convert_backbone
+from mobile_vla.models.vlm.robovlms import convert_backbone
 from mobile_vla.training.trainer import train
 from tests import tiny
 

@@ -7,8 +7,8 @@ from mobile_vla import load_policy
 from mobile_vla.core.errors import InputError
 from mobile_vla.models.compute import Compute
 from mobile_vla.models.network import build_encoder
-from mobile_vla.models.vlm import ACTION
-from mobile_vla.models.vlm_eyes import IMAGE, PADDING
+from mobile_vla.models.vlm.encoder import ACTION
+from mobile_vla.models.vlm.eyes import IMAGE, PADDING
 from mobile_vla.training.trainer import train
 from tests import tiny
 

@@ -47,6 +47,14 @@ def test_it_gives_up_and_stands_after_its_turns_and_a_glimpse_only_delays_that(f
     assert made[-1].twist == STOP and set(made[-1].chunk) == {STOP} and not made[-1].done
 
 
+def test_one_that_searches_either_way_keeps_to_the_side_of_its_first_glimpse():
+    stages, glimpse = Spinning(None), np.full((2, 2, 3), [[40], [0]], np.uint8)
+    stages.spec, stages.bind = stages.spec.model_copy(update={"either_way": True}), lambda _: (np.ones(1),)
+    for first, later, side in ((glimpse, glimpse[:, ::-1], 1), (glimpse[:, ::-1], glimpse, -1)):
+        session = StagedSession(stages, "go to the sofa")
+        assert all(session.step(frame).twist.angular_z * side > 0 for frame in (first, later, BLACK))
+
+
 def test_it_never_gives_up_with_the_target_in_sight_or_without_a_limit():
     assert not decisions(2, [BLACK] * 30 + [WHITE])[-1].gave_up
     assert not any(each.gave_up for each in decisions(None, [BLACK] * 40))

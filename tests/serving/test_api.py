@@ -11,7 +11,9 @@ from cachetools import TTLCache
 
 from mobile_vla import Context, MobileVLAError, Pose, load_policy, read_episodes
 from mobile_vla.core.actions import eight_classes
+from mobile_vla.evaluation.closed_loop import evaluate_suite
 from mobile_vla.serving import sessions
+from mobile_vla.sim.suites import Suite
 from tests.fakes import ScriptedPolicy, served, steady, until
 
 
@@ -54,6 +56,13 @@ def test_decisions_over_http_equal_the_librarys(tiny_run, simulated):
             )
             assert tuple(legacy.json()["action_3d"]) == expected.twist
     assert remote.spec == local.spec
+
+
+def test_a_served_policys_refusal_is_scored_as_a_local_ones_is(tiny_run):
+    local, korean = load_policy(tiny_run), Suite.named("objects", language="ko")
+    with served(local) as url:
+        here, there = (evaluate_suite(each, korean, episodes=2).summary for each in (local, load_policy(url)))
+    assert here == there and there.success_rate == 0
 
 
 def test_mobile_vlas_contract(client):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mobile_vla.core.episode import Traits
-from mobile_vla.sim import korean
-from mobile_vla.sim.phrasing import Phrasebook
+from mobile_vla.sim.language import korean
+from mobile_vla.sim.language.phrasing import Phrasebook
 from mobile_vla.sim.staging import stage
 from mobile_vla.sim.suites import Suite
 

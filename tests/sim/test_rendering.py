@@ -9,8 +9,8 @@ import pytest
 
 from mobile_vla.core.episode import FIRST_THING
 from mobile_vla.core.parallel import parallel_map
+from mobile_vla.sim.drawing.rendering import Renderer
 from mobile_vla.sim.hardware import Camera
-from mobile_vla.sim.rendering import Renderer
 from mobile_vla.sim.suites import Suite
 from tests.sim import rooms
 

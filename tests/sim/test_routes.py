@@ -9,10 +9,10 @@ from mobile_vla.core.episode import FIRST_THING
 from mobile_vla.core.motion import Pose
 from mobile_vla.evaluation.closed_loop import evaluate_suite
 from mobile_vla.evaluation.rollout import roll_out
-from mobile_vla.sim import route_phrasing
+from mobile_vla.sim.drawing.rendering import Renderer
 from mobile_vla.sim.houses import draw_house
+from mobile_vla.sim.language import route_phrasing
 from mobile_vla.sim.paths import DistanceField
-from mobile_vla.sim.rendering import Renderer
 from mobile_vla.sim.routes import _direction
 from mobile_vla.sim.staging import stage
 from mobile_vla.sim.suites import Suite

@@ -7,8 +7,8 @@ import pytest
 from mobile_vla.core.episode import FIRST_THING
 from mobile_vla.core.errors import InputError
 from mobile_vla.sim.appearance import COLOURS
+from mobile_vla.sim.drawing.rendering import Renderer
 from mobile_vla.sim.kinds import KINDS
-from mobile_vla.sim.rendering import Renderer
 from mobile_vla.sim.staging import stage
 from mobile_vla.sim.suites import Suite
 
@@ -79,7 +79,7 @@ def test_a_footprint_covers_its_thing(kind):
 
     import mujoco
 
-    from mobile_vla.sim.scene import build_scene
+    from mobile_vla.sim.drawing.scene import build_scene
     from mobile_vla.sim.suites import make_thing
     from tests.sim import rooms
 

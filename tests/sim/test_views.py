@@ -7,10 +7,10 @@ import pytest
 from mobile_vla.core.episode import FLOOR, MASK_SIZE
 from mobile_vla.core.motion import Pose
 from mobile_vla.sim.appearance import HELD_OUT_PAIRS, TRAINING_PATTERNS
+from mobile_vla.sim.drawing.rendering import Renderer
 from mobile_vla.sim.geometry import Footprint
 from mobile_vla.sim.hardware import Camera
 from mobile_vla.sim.houses import Doorway, House
-from mobile_vla.sim.rendering import Renderer
 from mobile_vla.sim.views import draw_views, truth_of
 from mobile_vla.sim.world import Room
 

@@ -14,7 +14,7 @@ from mobile_vla.core.images import squash
 from mobile_vla.data.reading import Recordings
 from mobile_vla.evaluation.probes import probes_for
 from mobile_vla.evaluation.sensitivity import Probe
-from mobile_vla.evaluation.yardsticks import time_stock
+from mobile_vla.evaluation.speed.yardsticks import time_stock
 from mobile_vla.runtime import exported
 from mobile_vla.training import export
 from mobile_vla.training.export import Agreement, Disagreement, export_policy

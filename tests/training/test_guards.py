@@ -12,7 +12,7 @@ from mobile_vla.models.checkpoint import load_checkpoint
 from mobile_vla.models.compute import advice_on_memory
 from mobile_vla.models.heads import RegressionHead
 from mobile_vla.models.network import Network
-from mobile_vla.models.vlm import VlmEncoder
+from mobile_vla.models.vlm.encoder import VlmEncoder
 from mobile_vla.training.trainer import train
 from tests import tiny
 
@@ -24,6 +24,11 @@ def test_training_stops_when_lora_gets_no_gradient(towers, fp32, tmp_path, monke
     monkeypatch.setattr(VlmEncoder, "survey", lambda self, seen: real(self, seen).detach())
     with pytest.raises(TrainingError, match=r"vision layers should learn.*no gradient"):
         train(tiny.vlm_config(towers, "kosmos2-regression"), EPISODES, tmp_path, fp32)
+
+
+def test_it_may_not_give_up_by_a_map_that_nothing_taught(towers, fp32, tmp_path):
+    with pytest.raises(MobileVLAError, match="search_turns needs maps"):
+        train(tiny.grounded_config(towers, "search_turns=2"), EPISODES, tmp_path, fp32)
 
 
 def test_training_stops_when_the_action_loss_is_lost(towers, fp32, tmp_path, monkeypatch):

@@ -20,7 +20,7 @@ import torch
 from mobile_vla import load_policy
 from mobile_vla.core.errors import DataError
 from mobile_vla.data.options import ReadOptions
-from mobile_vla.data.splits import stored_split
+from mobile_vla.data.runs import stored_split
 from mobile_vla.models.config import HeadConfig
 from mobile_vla.training.action_space import fit_action_space
 from mobile_vla.training.trainer import train

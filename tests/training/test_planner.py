@@ -14,7 +14,7 @@ from mobile_vla.core.motion import Pose
 from mobile_vla.core.policy import Context, PolicySpec
 from mobile_vla.data.questions import read_questions
 from mobile_vla.data.reading import Recordings
-from mobile_vla.models import planner as planning
+from mobile_vla.models.vlm import planner as planning
 from mobile_vla.training.corpus import Corpus
 from mobile_vla.training.material import Material
 from mobile_vla.training.phases import plan_phases
@@ -154,7 +154,8 @@ def test_joystick_units_and_a_prompt_without_its_frames_are_refused(towers):
     ("text", "cause"),
     [
         ("", "no questions"),
-        ("q,a", "neither a JSON list"),
+        ("q,a", "line 1, is cut short or is not JSON"),
+        ("[q,a", "neither a JSON list"),
         ('[{"q": "Why?", "frames": ["hall.png"]}]', "entry 1 must have"),
         ('{"q": "Why?", "a": "So.", "frames": ["../hall.png"]}', "outside"),
     ],

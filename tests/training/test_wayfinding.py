@@ -6,10 +6,10 @@ from mobile_vla import load_policy
 from mobile_vla.core.command_parser import parse_command
 from mobile_vla.core.errors import InputError
 from mobile_vla.models.checkpoint import read_weights
-from mobile_vla.sim.route_phrasing import EVALUATION
+from mobile_vla.sim.language.route_phrasing import EVALUATION
 from mobile_vla.training import optimisation
-from mobile_vla.training.route_wording import BOOKS
-from mobile_vla.training.wayfinding import WayfinderRecipe, train_wayfinder
+from mobile_vla.training.routes.trainer import WayfinderRecipe, train_wayfinder
+from mobile_vla.training.routes.wording import BOOKS
 from tests import tiny
 
 

@@ -8,8 +8,8 @@ import av
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from mobile_vla.sim.drawing.rendering import Renderer
 from mobile_vla.sim.hardware import Camera
-from mobile_vla.sim.rendering import Renderer
 
 
 def write_video(path, frames, times, codec="libx264", rotation=0):

@@ -22,15 +22,13 @@ def adapt(
     precision: Precision = "auto",
 ) -> None:
     """Fine-tune a policy on a handful of episodes, and compare it before and after on some that are held out."""
-    from mobile_vla.core.settings import overridden
-    from mobile_vla.data.splits import stored_split
+    from mobile_vla.data.runs import stored_split
     from mobile_vla.evaluation.offline import evaluate_offline
     from mobile_vla.loading import checkpoint_folder, load_policy
     from mobile_vla.training.adapting import adapting_config
 
     checkpoint, recordings = checkpoint_folder(policy), reading.open(data)
-    config = adapting_config(checkpoint, masked=all(episode.masks for episode in recordings))
-    config = config.parse(overridden(config.model_dump(), changes or ()), "--set")
+    config = adapting_config(checkpoint, masked=all(episode.masks for episode in recordings)).changed(changes or ())
     run_training(config, recordings, out, resume, device, precision)
     split = stored_split(out, recordings.options)
     before, after = (

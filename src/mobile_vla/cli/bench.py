@@ -17,6 +17,6 @@ def bench(
     precision: Precision = "auto",
 ) -> None:
     """Time a step, from a 640x480 frame to a decision, beside stock Kosmos-2."""
-    from mobile_vla.evaluation.benchmark import benchmark
+    from mobile_vla.evaluation.speed.benchmark import benchmark
 
     (print_json if as_json else print_benchmark)(benchmark(policies, steps, baseline, device, precision))

@@ -30,7 +30,7 @@ def demo(
 
     from mobile_vla.data.reading import Recordings
     from mobile_vla.evaluation.closed_loop import evaluate_suite
-    from mobile_vla.evaluation.suite_report import write_suite_report
+    from mobile_vla.evaluation.reports.suite import write_suite_report
     from mobile_vla.loading import load_policy
     from mobile_vla.models.compute import Compute
     from mobile_vla.sim.kinds import KINDS

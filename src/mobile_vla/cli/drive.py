@@ -7,6 +7,7 @@ import typer
 
 from mobile_vla.cli import robots
 from mobile_vla.cli.options import Device, Kinds, PolicyName, Precision, ReuseChunk, Snap
+from mobile_vla.control import DISTANCE_LIMIT_M, REPLY_LIMIT_S, TIME_LIMIT_S
 from mobile_vla.core.errors import InputError
 
 
@@ -28,9 +29,9 @@ def drive(
     listen: Annotated[
         bool, typer.Option("--listen", help="With ros2: also take instructions from the topic, until Ctrl-C.")
     ] = False,
-    time_limit: robots.TimeLimit = 120.0,
-    distance_limit: robots.DistanceLimit = 20.0,
-    reply_limit: robots.ReplyLimit = 0.5,
+    time_limit: robots.TimeLimit = TIME_LIMIT_S,
+    distance_limit: robots.DistanceLimit = DISTANCE_LIMIT_M,
+    reply_limit: robots.ReplyLimit = REPLY_LIMIT_S,
     snap: Snap = False,
     reuse_chunk: ReuseChunk = False,
     device: Device = "auto",
@@ -38,7 +39,7 @@ def drive(
 ) -> None:
     """Drive a robot with a sentence."""
     from mobile_vla.control.execution import Executed
-    from mobile_vla.core.policy import clean_instruction, means_stop
+    from mobile_vla.core.instructions import clean_instruction, means_stop
     from mobile_vla.loading import load_policy
 
     if suite and robot == "ros2":

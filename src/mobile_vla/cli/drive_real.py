@@ -13,7 +13,8 @@ from mobile_vla.control.run_log import run_logged
 from mobile_vla.control.safety import EmergencyStop, Limits
 from mobile_vla.control.verdicts import VERDICTS, write_verdict
 from mobile_vla.core.errors import InputError
-from mobile_vla.core.policy import Policy, clean_instruction
+from mobile_vla.core.instructions import clean_instruction
+from mobile_vla.core.policy import Policy
 
 
 def drive_real(
@@ -44,7 +45,7 @@ def drive_real(
         while upcoming:
             instruction, end = upcoming, RunEnd("interrupted", "The program is ending.")
             try:
-                end, log = run_logged(loop, instruction, out, show, lambda: not waiting.empty(), dry_run=str(dry_run))
+                end, log = run_logged(loop, instruction, out, show, lambda: not waiting.empty(), dry_run)
             finally:
                 robot.report(state=end.ending, instruction=instruction, detail=end.detail)
             typer.echo(end.detail + (f" The run is in {log}." if log else ""))

@@ -10,8 +10,8 @@ from mobile_vla.control.run_log import run_logged
 from mobile_vla.control.safety import Limits
 from mobile_vla.core.pages import animation
 from mobile_vla.core.policy import Policy
-from mobile_vla.evaluation.live_view import LiveView, has_screen
-from mobile_vla.evaluation.replay import replay_frame
+from mobile_vla.evaluation.reports.live_view import LiveView, has_screen
+from mobile_vla.evaluation.reports.replay import replay_frame
 from mobile_vla.locomotion.bases import base_named
 from mobile_vla.sim.judge import judge
 from mobile_vla.sim.staging import asked_in, stage

@@ -86,8 +86,8 @@ def evaluate(
             raise InputError("--plot draws a sweep. Add --sweep all.")
     if suite and not data:
         from mobile_vla.evaluation.closed_loop import evaluate_suite
+        from mobile_vla.evaluation.reports.suite import write_suite_report
         from mobile_vla.evaluation.robustness import factors_named, plot_sweep, run_sweep
-        from mobile_vla.evaluation.suite_report import write_suite_report
         from mobile_vla.sim.suites import Suite
 
         chosen, each_control = (
@@ -109,9 +109,9 @@ def evaluate(
         if report:
             write_suite_report(result, policy, report)
     elif data and not suite:
-        from mobile_vla.data.splits import stored_split
+        from mobile_vla.data.runs import stored_split
         from mobile_vla.evaluation.offline import evaluate_offline
-        from mobile_vla.evaluation.offline_report import write_offline_report
+        from mobile_vla.evaluation.reports.offline import write_offline_report
 
         if rival or profile or kinds or look or sweep or language != "en":
             raise InputError(

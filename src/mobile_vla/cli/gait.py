@@ -8,6 +8,7 @@ import typer
 
 from mobile_vla.cli.options import AsJson, print_json
 from mobile_vla.cli.tables import print_gait
+from mobile_vla.cli.train import resumable
 from mobile_vla.core.errors import choose
 from mobile_vla.core.extras import require_extra
 from mobile_vla.core.files import require_new_file
@@ -36,11 +37,8 @@ def train(
     from mobile_vla.locomotion.learning import GaitConfig, train_gait
 
     config = GaitConfig(robot=robot, model=model, seeing=seeing, start_from=start_from, robots=robots, seed=seed)
-    try:
+    with resumable():
         manifest = train_gait(config, steps, out, resume)
-    except KeyboardInterrupt:
-        typer.echo("Interrupted. To continue, run the same command with --resume.", err=True)
-        raise
     test = shlex.join(["mobile-vla", "gait", "eval", str(out), *(["--model", str(model)] if model else [])])
     typer.echo(f"Trained for {manifest.steps:,} steps. Test it with: {test}")
 

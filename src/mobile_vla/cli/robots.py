@@ -3,7 +3,6 @@
 import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -25,14 +24,18 @@ Yes = Annotated[bool, typer.Option("--yes", help="With ros2: move without asking
 
 
 def profile_for(robot: str, profile: str | None) -> "RobotProfile":
-    from mobile_vla.control.profiles import load_profile
+    from mobile_vla.control.profiles import PROFILES, load_profile
 
-    defaults = {"omni": "omni", "diff": "diff", "go2": "go2", "ros2": None}
-    walks = robot not in defaults and (Path(robot) / "gait.json").is_file()
-    default = "go2" if walks else choose("robot", robot, defaults)
-    if not (source := profile or default):
-        raise InputError("A real robot needs --profile: burger, waffle, omni, diff, go2, or a YAML file.")
-    return load_profile(source)
+    if robot == "ros2":
+        if not profile:
+            raise InputError(f"A real robot needs --profile: {', '.join(PROFILES)}, or a YAML file.")
+        return load_profile(profile)
+    from mobile_vla.locomotion.bases import BASES
+    from mobile_vla.locomotion.gait import Gait, is_gait
+
+    kind = Gait(robot).manifest.robot if robot not in BASES and is_gait(robot) else robot
+    choose("robot", kind, dict.fromkeys([*BASES, "ros2"]))
+    return load_profile(profile or kind)
 
 
 def limits_of(time_s: float, distance_m: float, reply_s: float) -> "Limits":

@@ -8,6 +8,7 @@ import typer
 
 from mobile_vla.cli import robots
 from mobile_vla.cli.options import Device, Kinds, PolicyName, Precision
+from mobile_vla.control import DISTANCE_LIMIT_M, REPLY_LIMIT_S, TIME_LIMIT_S
 
 
 def serve(
@@ -22,9 +23,9 @@ def serve(
     kinds: Kinds = None,
     dry_run: robots.DryRun = False,
     yes: robots.Yes = False,
-    time_limit: robots.TimeLimit = 120.0,
-    distance_limit: robots.DistanceLimit = 20.0,
-    reply_limit: robots.ReplyLimit = 0.5,
+    time_limit: robots.TimeLimit = TIME_LIMIT_S,
+    distance_limit: robots.DistanceLimit = DISTANCE_LIMIT_M,
+    reply_limit: robots.ReplyLimit = REPLY_LIMIT_S,
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:
@@ -43,7 +44,7 @@ def serve(
         if robot == "ros2":
             base = robots.profile_for(robot, profile)
             real = cleanup.enter_context(robots.real_robot(base, emergency, dry_run, yes))
-            station = Station(ControlLoop(real, loaded, base, limits, emergency), out)
+            station = Station(ControlLoop(real, loaded, base, limits, emergency), out, dry_run=dry_run)
         elif robot:
             from mobile_vla.locomotion.bases import base_named
             from mobile_vla.sim.live import LiveBase

@@ -56,12 +56,10 @@ def prune(
     precision: Precision = "auto",
 ) -> None:
     """Remove a policy's last layers, and train the rest to make up for them."""
-    from mobile_vla.core.settings import overridden
     from mobile_vla.loading import checkpoint_folder
     from mobile_vla.training.shrinking import pruning_config
 
-    config = pruning_config(checkpoint_folder(policy), decoder_layers, memory_layers)
-    config = config.parse(overridden(config.model_dump(), changes or ()), "--set")
+    config = pruning_config(checkpoint_folder(policy), decoder_layers, memory_layers).changed(changes or ())
     _train_and_compare(config, reading.open(data), out, episodes, resume, device, precision)
 
 

@@ -6,11 +6,11 @@ import typer
 
 if TYPE_CHECKING:
     from mobile_vla.data.audit.inspection import Audit
-    from mobile_vla.evaluation.benchmark import Benchmark, Standing
     from mobile_vla.evaluation.closed_loop import SuiteSummary
     from mobile_vla.evaluation.offline import OfflineSummary
     from mobile_vla.evaluation.robustness import Sweep
-    from mobile_vla.evaluation.timing import Latency
+    from mobile_vla.evaluation.speed.benchmark import Benchmark, Standing
+    from mobile_vla.evaluation.speed.timing import Latency
     from mobile_vla.evaluation.trials import TrialsSummary
     from mobile_vla.locomotion.trials import GaitSummary
 

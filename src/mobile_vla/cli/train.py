@@ -1,6 +1,7 @@
 """`mobile-vla train`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,6 +37,8 @@ def train(
     from mobile_vla.training.legacy_config import is_legacy_config, read_legacy_config
     from mobile_vla.training.presets import load_config
 
+    if preset == "routes" and not Path(preset).is_file():
+        raise InputError("`routes` learns from no recordings. Train it with `mobile-vla train-routes`.")
     if is_legacy_config(preset):
         legacy = read_legacy_config(Path(preset), changes or ())
         config, data, precision = (
@@ -62,10 +65,16 @@ def run_training(
     announced(lambda: trainer.train(config, recordings, out, Compute.choose(device, precision), resume), out)
 
 
-def announced(training: Callable[[], Path], out: Path) -> None:
+@contextmanager
+def resumable() -> Iterator[None]:
     try:
-        best = training()
+        yield
     except KeyboardInterrupt:
         typer.echo("Interrupted. To continue, run the same command with --resume.", err=True)
         raise
+
+
+def announced(training: Callable[[], Path], out: Path) -> None:
+    with resumable():
+        best = training()
     typer.echo(f"Trained. Give {out} as the policy; its best checkpoint is {best}.")

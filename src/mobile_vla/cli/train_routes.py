@@ -8,9 +8,8 @@ def train_routes(
     out: RunOut, changes: Changes = None, resume: Resume = False, device: Device = "auto", precision: Precision = "auto"
 ) -> None:
     """Train a policy like `routes`, in the simulator."""
-    from mobile_vla.core.settings import overridden
     from mobile_vla.models.compute import Compute
-    from mobile_vla.training.wayfinding import WayfinderRecipe, train_wayfinder
+    from mobile_vla.training.routes.trainer import WayfinderRecipe, train_wayfinder
 
-    recipe = WayfinderRecipe.parse(overridden(WayfinderRecipe().model_dump(), changes or ()), "--set")
+    recipe = WayfinderRecipe().changed(changes or ())
     announced(lambda: train_wayfinder(recipe, out, Compute.choose(device, precision), resume), out)

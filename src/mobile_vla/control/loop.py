@@ -18,8 +18,9 @@ from mobile_vla.control.safety import TICK_S, EmergencyStop, Governor, Halt, Lim
 from mobile_vla.core.command_parser import UnreadableCommand, heeded, parse_command
 from mobile_vla.core.commands import Command
 from mobile_vla.core.errors import MobileVLAError
+from mobile_vla.core.instructions import clean_instruction, means_stop
 from mobile_vla.core.motion import STOP, Twist
-from mobile_vla.core.policy import Context, Decision, Policy, Session, clean_instruction, means_stop
+from mobile_vla.core.policy import Context, Decision, Policy, Session
 from mobile_vla.core.progress import say
 from mobile_vla.core.robot import Observation, Robot
 
@@ -158,7 +159,7 @@ class _Run:
         self._manoeuvre = Manoeuvre(command, self._robot.now(), self._robot.vitals().odometry, slowdown)
         self._wanted = STOP
         self._tick(TICK_S)  # Even a command too small to drive takes some time, in which the limits are checked.
-        return Twist(*(component / slowdown for component in command.twist))
+        return command.twist.slowed(slowdown)
 
     def _carry_on(self, until_left_s: float = 0.0) -> None:
         while self._manoeuvre and self._manoeuvre.left_s > until_left_s:
@@ -195,7 +196,7 @@ class _Run:
                 "The base is slower than the policy: each decision is driven more slowly, for longer.",
             )
         duration_s = min(decision.duration * slowdown, max(decision.duration, _LONGEST_STRETCH_S))
-        return Twist(*(component / slowdown for component in twist)), duration_s
+        return twist.slowed(slowdown), duration_s
 
     def _await(self, work: Callable[[], T], timeout_s: float) -> T:
         future, deadline_s = _in_background(work), self._robot.now() + timeout_s

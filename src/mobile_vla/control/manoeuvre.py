@@ -18,7 +18,7 @@ class Manoeuvre:
 
     def __init__(self, command: Command, now_s: float, odometry: Pose | None, slowdown: float = 1.0) -> None:
         """`slowdown` is for a base that cannot reach the command's speed."""
-        self._full = Twist(*(each / slowdown for each in command.twist))
+        self._full = command.twist.slowed(slowdown)
         self._whole_s = command.duration_s * slowdown
         self._start, self._last, self._at_s = odometry, odometry, now_s
         self._done_s = self._commanded_s = self._pace = 0.0

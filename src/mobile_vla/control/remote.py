@@ -9,9 +9,10 @@ import httpx
 import PIL.Image
 from pydantic import BaseModel, ValidationError
 
-from mobile_vla.core.errors import InputError, MobileVLAError
+from mobile_vla.core.errors import InputError, MobileVLAError, UnreadableInstruction
 from mobile_vla.core.images import Image, squash
-from mobile_vla.core.policy import Context, Decision, PolicySpec, clean_instruction
+from mobile_vla.core.instructions import clean_instruction
+from mobile_vla.core.policy import Context, Decision, PolicySpec
 from mobile_vla.core.wire import CONTEXT_HEADER, KEY_HEADER, KEY_VARIABLE, Opened, WireContext, WireDecision
 
 M = TypeVar("M", bound=BaseModel)
@@ -42,10 +43,13 @@ class RemotePolicy:
         self.spec = self.ask(PolicySpec, "GET", "/v1/spec")
 
     def start(self, instruction: str) -> "RemoteSession":
-        opened = self.ask(Opened, "POST", "/v1/sessions", json={"instruction": clean_instruction(instruction)})
-        return RemoteSession(self, opened.session_id)
+        opening = {"instruction": clean_instruction(instruction)}
+        return RemoteSession(self, self.ask(Opened, "POST", "/v1/sessions", UnreadableInstruction, json=opening))
 
-    def ask(self, reply: type[M], method: str, path: str, **request: Any) -> M:
+    def ask(
+        self, reply: type[M], method: str, path: str, refusal: type[MobileVLAError] = ServerError, **request: Any
+    ) -> M:
+        """`refusal` is what the status 400 means."""
         server = self._client.base_url
         try:
             response = self._client.request(method, path, **request)
@@ -54,7 +58,8 @@ class RemotePolicy:
                 f"{server} does not answer ({error}). Check that `mobile-vla serve` runs there."
             ) from error
         if not response.is_success:
-            raise ServerError(f"{server} answered {response.status_code}: {response.text[:300]}")
+            error_type = refusal if response.status_code == httpx.codes.BAD_REQUEST else ServerError
+            raise error_type(f"{server} answered {response.status_code}: {response.text[:300]}")
         try:
             return reply.model_validate_json(response.content)
         except ValidationError as error:
@@ -62,8 +67,8 @@ class RemotePolicy:
 
 
 class RemoteSession:
-    def __init__(self, policy: RemotePolicy, session_id: str) -> None:
-        self._policy, self._path = policy, f"/v1/sessions/{session_id}/step"
+    def __init__(self, policy: RemotePolicy, opened: Opened) -> None:
+        self._policy, self._path = policy, f"/v1/sessions/{opened.session_id}/step"
 
     def step(self, rgb: Image, context: Context | None = None) -> Decision:
         # Squashed here and sent without loss, so the policy gets the very pixels that it would get locally.

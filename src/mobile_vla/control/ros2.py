@@ -14,7 +14,7 @@ from mobile_vla.control.safety import EmergencyStop, stop_surely
 from mobile_vla.core.errors import SetupError
 from mobile_vla.core.motion import Pose, Twist
 from mobile_vla.core.robot import Observation, Scan, Vitals
-from mobile_vla.data.ros_images import image_of
+from mobile_vla.core.ros_images import image_of
 
 _DISCOVERY_S = 10.0
 _SETTLING_S = 1.0

@@ -15,6 +15,8 @@ from mobile_vla.core.motion import Twist
 from mobile_vla.core.robot import Observation
 from mobile_vla.data.episode_file import write_episode
 
+DRY_RUN_NOTE = "dry_run"
+
 
 class RunLog:
     def __init__(self, instruction: str, period_s: float, by_policy: bool) -> None:
@@ -37,6 +39,10 @@ class RunLog:
         self._times.append(observation.captured_at_s)
         if observation.odometry:
             self._path.append([round(value, 3) for value in observation.odometry])
+
+    def revise(self, twist: Twist) -> None:
+        """The last frame's action."""
+        self._twists[-1] = twist
 
     def drop_final_stops(self) -> None:
         while self._twists and not any(self._twists[-1]):
@@ -71,7 +77,7 @@ def run_logged(
     folder: Path,
     on_step: Callable[[Step], None] = lambda step: None,
     cancelled: Callable[[], bool] = lambda: False,
-    **notes: str,
+    dry_run: bool = False,
 ) -> tuple[RunEnd, Path | None]:
     """`ControlLoop.run`, saved in `folder` however it ends."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -84,5 +90,5 @@ def run_logged(
     try:
         end = loop.run(instruction, keep, cancelled)
     finally:
-        path = log.save(folder, ending=end.ending, **notes)
+        path = log.save(folder, ending=end.ending, **({DRY_RUN_NOTE: "true"} if dry_run else {}))
     return end, path

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from pydantic import PositiveFloat
 
+from mobile_vla.control import DISTANCE_LIMIT_M, REPLY_LIMIT_S, TIME_LIMIT_S
 from mobile_vla.control.profiles import RobotProfile
 from mobile_vla.core.motion import STOP, Twist
 from mobile_vla.core.robot import Robot, Scan
@@ -20,9 +21,9 @@ _REACTION_S = 0.3
 class Limits(Settings):
     """For one instruction."""
 
-    time_s: PositiveFloat = 120.0
-    distance_m: PositiveFloat = 20.0
-    reply_s: PositiveFloat = 0.5
+    time_s: PositiveFloat = TIME_LIMIT_S
+    distance_m: PositiveFloat = DISTANCE_LIMIT_M
+    reply_s: PositiveFloat = REPLY_LIMIT_S
     """How long the policy may take over a frame. A later reply is never carried out."""
 
 
@@ -91,7 +92,7 @@ class Governor:
 
     def _ramped(self, wanted: Twist, duration_s: float) -> Twist:
         profile = self._profile
-        change = np.array(wanted) / profile.slowdown(wanted) - self.sent
+        change = np.subtract(wanted.slowed(profile.slowdown(wanted)), self.sent)
         needed_s = max(
             math.hypot(*change[:2]) / profile.max_acceleration, abs(change[2]) / profile.max_yaw_acceleration
         )

@@ -12,7 +12,7 @@ from mobile_vla.control.run_log import run_logged
 from mobile_vla.control.safety import TICK_S, stop_surely
 from mobile_vla.control.teleoperation import Teleoperation
 from mobile_vla.core.errors import InputError
-from mobile_vla.core.policy import clean_instruction
+from mobile_vla.core.instructions import clean_instruction
 
 
 class Stage(Protocol):
@@ -26,8 +26,8 @@ class Stage(Protocol):
 
 
 class Station:
-    def __init__(self, loop: ControlLoop, out: Path, stage: Stage | None = None) -> None:
-        self.loop, self.stage, self._out = loop, stage, out
+    def __init__(self, loop: ControlLoop, out: Path, stage: Stage | None = None, dry_run: bool = False) -> None:
+        self.loop, self.stage, self._out, self._dry_run = loop, stage, out, dry_run
         self.hand = Teleoperation(loop)
         self.message = "Ready."
         self.instruction: str | None = None
@@ -71,6 +71,8 @@ class Station:
 
     def record(self, instruction: str) -> None:
         instruction = clean_instruction(instruction)
+        if self._dry_run:
+            raise InputError("In a dry run the robot does not move, so there is nothing to record.")
         self.cancel()
         self._orders.put(lambda: self._start_recording(instruction))
 
@@ -116,7 +118,12 @@ class Station:
         self.instruction, self.message = instruction, "Driving."
         try:
             end, _ = run_logged(
-                self.loop, instruction, self._out / "drive", self.steps.append, lambda: generation != self._generation
+                self.loop,
+                instruction,
+                self._out / "drive",
+                self.steps.append,
+                lambda: generation != self._generation,
+                self._dry_run,
             )
         finally:
             self.instruction = None

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mobile_vla.control.run_log import DRY_RUN_NOTE
 from mobile_vla.core.errors import DataError, InputError, unknown_name
 from mobile_vla.core.files import staged
 from mobile_vla.data.reading import read_episodes
@@ -21,6 +22,8 @@ def write_verdict(run: Path, verdict: str) -> str:
     episode = next(read_episodes(run)) if run.is_file() else None
     if episode is None or "odometry" not in episode.notes or episode.policy_driven is None:
         raise DataError(f"{run} is not a run that a policy drove. Give one of the .h5 files that `drive` wrote.")
+    if DRY_RUN_NOTE in episode.notes:
+        raise DataError(f"{run} is a dry run, in which nothing moved. Only a run that was driven has a verdict.")
     with staged(run.with_suffix(".verdict")) as partial:
         partial.write_text(_checked(verdict, "") + "\n", encoding="utf-8")
     return episode.instruction

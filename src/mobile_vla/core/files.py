@@ -35,16 +35,6 @@ def require_unused(path: Path, way_out: str = "Choose another place, or remove i
         raise InputError(f"{path} already holds something. {way_out}")
 
 
-def claim_folder(plan: Path, text: str, otherwise: str) -> None:
-    """Starts a resumable job in the new folder around `plan`, or checks that the job in it is the same one."""
-    if not plan.exists():
-        require_unused(plan.parent)
-        with staged(plan) as partial:
-            partial.write_text(text, encoding="utf-8")
-    elif plan.read_text(encoding="utf-8") != text:
-        raise InputError(f"{plan.parent} was {otherwise}. Repeat those that {plan} lists, or choose another folder.")
-
-
 def require_new_file(path: Path) -> None:
     if path.exists():
         raise InputError(f"{path} already exists. Choose another name, or remove it.")

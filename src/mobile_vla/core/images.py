@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Sequence
-from typing import Any, overload
+from typing import overload
 
 import numpy as np
 import PIL.Image
@@ -74,9 +74,6 @@ class LazyFrames(Sequence[Image]):
         if isinstance(chosen, range):
             return LazyFrames(len(chosen), lambda position: self._load(chosen[position]))
         return self._load(chosen)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(list(self), dtype=dtype)
 
 
 class JpegFrames(LazyFrames):

@@ -8,6 +8,10 @@ from mobile_vla.core.errors import CheckpointError
 from mobile_vla.core.files import staged
 from mobile_vla.core.settings import Settings
 
+CHECKPOINT_MANIFEST, EXPORT_MANIFEST = "policy.json", "export.json"
+RUN_CHECKPOINTS = "checkpoints"
+"""The folder of them in a training run."""
+
 V = TypeVar("V", bound="Versioned")
 
 

@@ -15,6 +15,10 @@ class Twist(NamedTuple):
     linear_y: float = 0.0
     angular_z: float = 0.0
 
+    def slowed(self, times: float) -> "Twist":
+        """The same arc, driven so many times more slowly."""
+        return Twist(*(component / times for component in self))
+
 
 STOP = Twist()
 

@@ -48,7 +48,7 @@ def figure_url(figure: "Figure") -> str:
 
 
 def write_page(template: str, path: Path, **values: Any) -> None:
-    """`template` is a file of this package, such as `evaluation/templates/suite.html`."""
+    """`template` is a file of this package, such as `evaluation/reports/templates/suite.html`."""
     loader = jinja2.PackageLoader("mobile_vla", ".")
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["percent"] = lambda share: f"{share:.1%}"

@@ -1,7 +1,5 @@
 """The contract of everything that decides."""
 
-import re
-import unicodedata
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -10,22 +8,9 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from mobile_vla.core.actions import ActionSpace
-from mobile_vla.core.errors import InputError
 from mobile_vla.core.images import Image
-from mobile_vla.core.languages import require_language
 from mobile_vla.core.motion import Pose, Twist, Units
 from mobile_vla.core.settings import Settings
-
-MAX_INSTRUCTION_LENGTH = 500
-_STOPPING = re.compile(
-    r"((stop|halt|freeze|wait|stay|stand|abort|cancel|hold on|(don ?t|do not) (move|go)"
-    r"|(정지|멈춰|멈추|그만|기다려|기다리|스톱|움직이지 ?마|(따라)?(가|오)지 ?마)"
-    r"(해|하|세요|십시오|요|라|줘| ?주세요| 줘)*) ?)+"
-    r"( ?(the|that|a (second|moment|minute)))?"
-    r"|(stop|quit|don ?t|do not) (follow|chas|driv|turn|walk)(e|ing)?( (?!and|then)\w+)*"
-)
-_EMPHASES = {"please", "now", "right", "here", "there", "it", "moving", "still", "robot", "immediately"}
-_EMPHASES |= {"emergency", "지금", "당장", "거기", "잠깐", "로봇"}
 
 
 class PolicySpec(Settings):
@@ -40,6 +25,8 @@ class PolicySpec(Settings):
     """Those of the instructions that it learned from, as ISO 639 codes."""
     search_turns: PositiveFloat | None = None
     """It gives up when it has turned round so many times without seeing the named thing."""
+    either_way: bool = False
+    """It learned to search to the left. If so, it thinks in a mirror when its first map leans to the right."""
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -102,33 +89,3 @@ class Policy(Protocol):
     def spec(self) -> PolicySpec: ...
 
     def start(self, instruction: str) -> Session: ...
-
-
-def clean_instruction(instruction: str) -> str:
-    """The instruction in composed Unicode with single spaces, or an error if it cannot be one."""
-    if not isinstance(instruction, str):
-        raise InputError(f"The instruction must be text, not {type(instruction).__name__}.")
-    if len(instruction) > MAX_INSTRUCTION_LENGTH:
-        raise InputError(
-            f"The instruction has {len(instruction)} characters. Shorten it to {MAX_INSTRUCTION_LENGTH} at most."
-        )
-    if not any(character.isalnum() for character in instruction):
-        raise InputError('The instruction is empty. Give a sentence such as "go to the red box".')
-    cleaned = " ".join(unicodedata.normalize("NFC", instruction).split())
-    if any(unicodedata.category(character) in ("Cc", "Cs") for character in cleaned):
-        raise InputError(f"The instruction {cleaned!a} holds a control character or is not UTF-8. Type it again.")
-    return cleaned
-
-
-def readable(instruction: str, spec: PolicySpec) -> str:
-    """As `clean_instruction`, or an error if it is in a language that the policy never learned. All know "stop"."""
-    instruction = clean_instruction(instruction)
-    if not means_stop(instruction):
-        require_language(instruction, spec.languages)
-    return instruction
-
-
-def means_stop(instruction: str) -> bool:
-    """True of "please stop now", and not of "stop at the door", which names a goal."""
-    words = [word for word in re.findall(r"\w+", instruction.casefold()) if word not in _EMPHASES]
-    return bool(_STOPPING.fullmatch(" ".join(words)))

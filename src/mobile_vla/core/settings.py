@@ -1,6 +1,7 @@
 """Settings are validated once, where they are read. An unknown key is an error that suggests the right one."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,10 +31,17 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            cause = first["msg"].removeprefix("Value error, ")
-            raise InputError(f"{source}: {place + ': ' if place else ''}{cause}") from error
+            raise InputError(f"{source}: {first_fault(error.errors())}") from error
+
+    def changed(self: S, overrides: Sequence[str]) -> S:
+        """Each override is `key.path=value`."""
+        return self.parse(overridden(self.model_dump(), overrides), "--set")
+
+
+def first_fault(errors: Sequence[Mapping[str, Any]]) -> str:
+    """Of pydantic's errors, as "where: why"."""
+    place, cause = ".".join(map(str, errors[0]["loc"])), errors[0]["msg"].removeprefix("Value error, ")
+    return f"{place}: {cause}" if place else cause
 
 
 def load_settings(kind: type[S], what: str, source: str, named: Mapping[str, S], overrides: Sequence[str] = ()) -> S:
@@ -53,7 +61,8 @@ def load_settings(kind: type[S], what: str, source: str, named: Mapping[str, S],
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
-    values = _parse(path.read_bytes(), path)
+    # JSON may be indented with tabs, and YAML may not.
+    values = _parse(path.read_bytes(), path, json.loads if path.suffix.lower() == ".json" else yaml.safe_load)
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold keys and their values, as `key: value` lines or as a JSON object.")
     return values
@@ -88,8 +97,8 @@ def merged(base: Any, changes: Any) -> Any:
     return base | {key: merged(base.get(key), value) for key, value in changes.items()}
 
 
-def _parse(text: str | bytes, source: object) -> Any:
+def _parse(text: str | bytes, source: object, load: Callable[[Any], Any] = yaml.safe_load) -> Any:
     try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
+        return load(text)
+    except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{source} is not valid YAML or JSON: {' '.join(str(error).split())}") from error

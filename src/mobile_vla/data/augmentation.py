@@ -24,6 +24,7 @@ _OPPOSITES = {
 _SWAPS = _OPPOSITES | {second: first for first, second in _OPPOSITES.items()}
 _SIDE_WORDS = re.compile(
     r"(?<![a-z])(?:(?:(?:counter|anti)[- ]?)?clockwise|left"
+    r"|(?<=turn |bear |veer |your |keep )right|(?<=\bthe )right"
     r"|(?<!all )right(?! (?:away|now|next to|in front|up to|there|here)\b))"
     r"(?=(?:most|wards?)?(?![a-z]))|" + "|".join(word for word in _SWAPS if not word.isascii()),
     re.IGNORECASE,

@@ -57,16 +57,21 @@ def _instruction(episode: Episode, options: ReadOptions) -> str:
 
 
 def _retimed(episode: Episode, options: ReadOptions) -> Episode:
-    """Frames with no action to pair with are dropped. Thinning counts from the end, to keep a final stop."""
+    """Frames with no action to pair with are dropped. Thinning counts from the end, to keep a final stop.
+
+    A frame that is kept gets the mean action until the next, or a turn between the two would be lost.
+    """
     delay = options.action_delay
     frames = np.arange(max(-delay, 0), len(episode) - max(delay, 0))[:: -options.every][::-1]
+    last = len(episode) - 1 + min(delay, 0)
+    until_next = np.minimum(frames[:, None] + delay + np.arange(options.every), last)
     return replace(
         episode,
         images=LazyFrames(len(frames), lambda index: episode.images[int(frames[index])]),
-        actions=episode.actions[frames + delay],
+        actions=episode.actions[until_next].mean(axis=1),
         period_s=episode.period_s * options.every,
         timestamps=None if episode.timestamps is None else episode.timestamps[frames],
-        policy_driven=None if episode.policy_driven is None else episode.policy_driven[frames + delay],
+        policy_driven=None if episode.policy_driven is None else episode.policy_driven[until_next].any(axis=1),
         lessons=(),
         masks=None,
     )

@@ -1,6 +1,7 @@
 """Our own episode file: one HDF5 file with JPEG frames. docs/formats.md describes it."""
 
 import json
+import re
 from pathlib import Path
 
 import h5py
@@ -93,3 +94,12 @@ def _read_lesson(group: h5py.Group) -> Lesson:
         target=Traits.model_validate_json(group.attrs["target"]) if "target" in group.attrs else None,
         side=group.attrs.get("side"),
     )
+
+
+def file_for(name: str, out: Path) -> Path:
+    """A name may come from a cell of a CSV, so what could leave the folder or hide the file is spelled out."""
+    parts = [
+        re.sub(r'^\.|[%\\:*?"<>|\x00-\x1f]', lambda found: f"%{ord(found[0]):02X}", part) or "%"
+        for part in name.split("/")
+    ]
+    return out.joinpath(*parts[:-1], f"{parts[-1]}.h5")

@@ -9,10 +9,11 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mobile_vla.core.errors import DataError, MobileVLAError
 from mobile_vla.core.images import Image
-from mobile_vla.core.policy import MAX_INSTRUCTION_LENGTH, clean_instruction
-from mobile_vla.data.formats.base import image_files
-from mobile_vla.data.formats.navila import frame_paths, json_rows
-from mobile_vla.data.windows import since_the_start
+from mobile_vla.core.instructions import MAX_INSTRUCTION_LENGTH, clean_instruction
+from mobile_vla.core.settings import first_fault
+from mobile_vla.core.windows import since_the_start
+from mobile_vla.data.formats.base import image_files, json_rows
+from mobile_vla.data.formats.navila import frame_paths
 
 
 class _Entry(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
@@ -43,8 +44,7 @@ def read_questions(path: Path, most_frames: int) -> list[Question]:
         try:
             questions.append(_question(_Entry.model_validate(row), path.parent, most_frames))
         except ValidationError as error:
-            first = error.errors()[0]
-            cause = ": ".join(map(str, [*first["loc"][:1], first["msg"]]))
+            cause = first_fault(error.errors())
             raise DataError(f"{path}: entry {number} must have q, a and a list of frames ({cause}).") from error
         except (MobileVLAError, OSError) as error:
             raise DataError(f"{path}: entry {number}: {error}") from error

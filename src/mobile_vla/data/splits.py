@@ -1,22 +1,17 @@
 """Training, validation and test sets that share nothing."""
 
 import hashlib
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError
 from mobile_vla.core.images import JpegFrames
-from mobile_vla.core.progress import say
 from mobile_vla.core.settings import Settings
-from mobile_vla.data.options import ReadOptions
 
-SPLIT_FILE, READING_FILE, SAMPLES = "split.json", "reading.json", "samples"
 DIGEST_NOTE = "frames_digest"
 _LONG_FRAMES = 200
 GAP_S = 1.0
@@ -24,7 +19,7 @@ GAP_S = 1.0
 
 
 def frames_digest(episode: Episode) -> str:
-    """Identifies a recording by its pictures, whatever its file is called. An import keeps its source's."""
+    """Identifies a recording by its pictures, whatever its file is called. Imports and exports keep their source's."""
     if DIGEST_NOTE in episode.notes:
         return episode.notes[DIGEST_NOTE]
     digest = hashlib.sha256()
@@ -66,21 +61,6 @@ class Split(Settings):
     """Chooses the best checkpoint."""
     test: tuple[Span, ...] = ()
     """Has no part in training at all."""
-
-
-def run_of(policy: Path) -> Path | None:
-    """The training run that a folder is, or is a checkpoint of."""
-    runs = (policy, policy.parent.parent) if policy.parent.name == "checkpoints" else (policy,)
-    return next((run for run in runs if (run / SPLIT_FILE).is_file()), None)
-
-
-def stored_split(policy: Path, options: ReadOptions) -> Split | None:
-    """The split of a policy's run. `options` are those about to be read with."""
-    if (run := run_of(policy)) is None:
-        return None
-    if (run / READING_FILE).is_file() and json.loads((run / READING_FILE).read_bytes()) != options.model_dump():
-        say(f"Training read its data with other options: see {run / READING_FILE}. Use those for that data.")
-    return Split.model_validate_json((run / SPLIT_FILE).read_bytes())
 
 
 def split_episodes(entries: Sequence[Entry], validation: float, test: float, seed: int) -> Split:

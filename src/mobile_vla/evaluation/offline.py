@@ -94,7 +94,7 @@ def evaluate_offline(policy: Policy, episodes: Iterable[Episode], split: Split |
             "No frame is left to evaluate on: each was driven by a policy, or used in training. "
             "Give other recordings, or --all-frames to include those used in training."
         )
-    scope = "all frames, none of which it trained on" if split else "all frames, including any that it trained on"
+    scope = "all frames, " + ("none of them recognised as this run's" if split else "including any that it trained on")
     if split and (taught or any(span.episode in {trace.name for trace in traces} for span in held_out.values())):
         scope = f"the run's {'test' if split.test else 'validation'} frames, and any that are new to it"
     fitted = taught or [_Taught(trace.steps, trace.truth) for trace in traces]

@@ -7,7 +7,7 @@ from pathlib import Path
 from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError
 from mobile_vla.data.reading import Recordings
-from mobile_vla.data.splits import SAMPLES, run_of
+from mobile_vla.data.runs import SAMPLES, run_of
 from mobile_vla.evaluation.sensitivity import Probe
 from mobile_vla.sim.recording import record_episode
 from mobile_vla.sim.suites import Suite

@@ -15,7 +15,7 @@ from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError
 from mobile_vla.core.pages import animation, data_url, figure_url, write_page
 from mobile_vla.data.reading import read_episodes
-from mobile_vla.evaluation.galleries import CAUSES, PATHS, REPLAYS, Card, Group
+from mobile_vla.evaluation.reports.galleries import CAUSES, PATHS, REPLAYS, Card, Group
 from mobile_vla.evaluation.scores import Score
 from mobile_vla.evaluation.statistics import success_interval
 
@@ -81,7 +81,7 @@ def write_trials_report(folder: Path, summary: TrialsSummary, path: Path) -> Non
         ending: _group(ending, [run for run in verdicts if verdicts[run] == ending]) for ending in summary.endings
     }
     write_page(
-        "evaluation/templates/trials.html",
+        "evaluation/reports/templates/trials.html",
         path,
         source=folder.resolve().name,
         summary=summary,

@@ -1,4 +1,4 @@
-"""All that is particular to one legged robot. A new robot is one such description and one line in `ROBOTS`."""
+"""All that is particular to one legged robot."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

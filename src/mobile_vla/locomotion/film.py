@@ -14,7 +14,7 @@ from mobile_vla.locomotion.gait import Gait
 from mobile_vla.locomotion.physics import CONTROL_STEP_S
 from mobile_vla.locomotion.rig import build_rig
 from mobile_vla.locomotion.trials import walk
-from mobile_vla.sim.opengl import draw
+from mobile_vla.sim.drawing.opengl import draw
 
 FORMATS = {".webp": "WEBP", ".gif": "GIF"}
 _SIZE = (270, 480)

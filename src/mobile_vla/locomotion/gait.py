@@ -8,7 +8,7 @@ import onnxruntime
 from mobile_vla.core.errors import CheckpointError, choose
 from mobile_vla.core.manifests import Versioned
 from mobile_vla.locomotion.description import Floats
-from mobile_vla.locomotion.go2 import ROBOTS
+from mobile_vla.locomotion.robots import ROBOTS
 
 MANIFEST = "gait.json"
 NETWORK = "gait.onnx"

@@ -15,13 +15,14 @@ from rsl_rl.storage import RolloutStorage
 from torch.utils.tensorboard import SummaryWriter
 
 from mobile_vla.core.errors import InputError, choose
-from mobile_vla.core.files import claim_folder, require_unused, staged
+from mobile_vla.core.files import require_unused, staged
+from mobile_vla.core.plans import claim_folder
 from mobile_vla.core.progress import progress
 from mobile_vla.core.settings import Settings
 from mobile_vla.locomotion.environment import WalkingEnvironment
 from mobile_vla.locomotion.gait import MANIFEST, NETWORK, GaitManifest
-from mobile_vla.locomotion.go2 import ROBOTS
 from mobile_vla.locomotion.rig import build_rig
+from mobile_vla.locomotion.robots import ROBOTS
 from mobile_vla.models.onnx_graphs import trace
 
 _ROLLOUT_STEPS = 24

@@ -14,7 +14,6 @@ from mobile_vla.locomotion.description import LeggedRobot
 from mobile_vla.locomotion.terrain import SLAB_HALF_SIZE
 
 PHYSICS_STEP_S = 0.005
-GROUND_GROUP = 1
 _FOUND, _FORCE, _NET_FORCE = 1, 2, 3
 """From MuJoCo's contact sensor: two bits that choose its data, and a way to reduce its contacts to one."""
 
@@ -72,7 +71,6 @@ def build_rig(robot: LeggedRobot, mjcf: Path | None = None, reach: int = 1) -> R
             conaffinity=1,
             priority=1,
             solref=(2 * PHYSICS_STEP_S, 1),
-            group=GROUND_GROUP,
             rgba=(0.55, 0.5, 0.42, 1),
         )
     return Rig(robot, spec.compile(), reach, np.array([names.index(name) for name in wanted]))

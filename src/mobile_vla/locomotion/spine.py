@@ -36,11 +36,9 @@ class Senses:
     speeds: Floats
 
     @staticmethod
-    def of(motion: Motion, rng: Generator | None = None) -> "Senses":
-        """With `rng`, they are as noisy as real ones."""
+    def of(motion: Motion, rng: Generator) -> "Senses":
+        """As noisy as real ones."""
         values = motion.spin, motion.up, motion.angles, motion.speeds
-        if rng is None:
-            return Senses(*values)
         noises = 0.1, 0.03, 0.01, 0.7
         return Senses(*(each + rng.uniform(-n, n, each.shape) for each, n in zip(values, noises, strict=True)))
 

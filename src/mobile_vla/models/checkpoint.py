@@ -12,19 +12,17 @@ from torch import Tensor
 from mobile_vla.core.actions import ActionSpace
 from mobile_vla.core.errors import CheckpointError, InputError
 from mobile_vla.core.files import staged
-from mobile_vla.core.manifests import Versioned
+from mobile_vla.core.manifests import CHECKPOINT_MANIFEST, RUN_CHECKPOINTS, Versioned
 from mobile_vla.core.policy import PolicySpec
 from mobile_vla.core.settings import Settings
 from mobile_vla.models.compute import Compute, advice_on_memory
 from mobile_vla.models.config import ModelConfig, WayfinderConfig
 from mobile_vla.models.network import Network
 from mobile_vla.models.policy import TorchPolicy
+from mobile_vla.models.routes.wayfinder import Wayfinder
 from mobile_vla.models.trainable import Imitator, Trainable
-from mobile_vla.models.wayfinder import Wayfinder
 
-MANIFEST = "policy.json"
 WEIGHTS = "weights.safetensors"
-RUN_CHECKPOINTS = "checkpoints"
 
 
 class Standing(Settings):
@@ -50,19 +48,19 @@ class Manifest(Versioned):
 
 def build_imitator(config: ModelConfig, space: ActionSpace, compute: Compute) -> Imitator:
     if config.planner:
-        return resolve_name("mobile_vla.models.planner:Planner")(config, compute)
+        return resolve_name("mobile_vla.models.vlm.planner:Planner")(config, compute)
     return Network(config, space, compute)
 
 
 def save_checkpoint(network: Trainable, spec: PolicySpec, standing: Standing, folder: Path) -> None:
     with staged(folder) as partial:
         partial.mkdir()
-        Manifest(spec=spec, model=network.config, standing=standing).write(partial / MANIFEST)
+        Manifest(spec=spec, model=network.config, standing=standing).write(partial / CHECKPOINT_MANIFEST)
         (partial / WEIGHTS).write_bytes(save({k: v.contiguous() for k, v in network.trained_weights().items()}))
 
 
 def read_manifest(folder: Path) -> Manifest:
-    return Manifest.read(folder / MANIFEST)
+    return Manifest.read(folder / CHECKPOINT_MANIFEST)
 
 
 def read_model(folder: Path) -> ModelConfig:
@@ -82,10 +80,11 @@ def ranked_checkpoints(run: Path) -> list[Path]:
 def find_checkpoint(folder: Path) -> Path:
     """`folder` itself, or the best checkpoint of the run that it holds."""
     for candidate in (folder, *ranked_checkpoints(folder)):
-        if (candidate / MANIFEST).is_file():
+        if (candidate / CHECKPOINT_MANIFEST).is_file():
             return candidate
     raise CheckpointError(
-        f"{folder} holds no {MANIFEST} and no {RUN_CHECKPOINTS}. Give a folder that `mobile-vla train` has finished."
+        f"{folder} holds no {CHECKPOINT_MANIFEST} and no {RUN_CHECKPOINTS}. "
+        "Give a folder that `mobile-vla train` has finished."
     )
 
 

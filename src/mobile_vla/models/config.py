@@ -120,8 +120,11 @@ class PlannerConfig(Settings):
     """The tokens of each earlier frame are averaged down to so many. None keeps them all."""
 
 
+EncoderConfig = GroundedConfig | VlmConfig | OpenVocabConfig
+
+
 class ModelConfig(Settings):
-    encoder: GroundedConfig | VlmConfig | OpenVocabConfig = Field(default=GroundedConfig(), discriminator="kind")
+    encoder: EncoderConfig = Field(default=GroundedConfig(), discriminator="kind")
     memory: MemoryConfig = MemoryConfig()
     head: HeadConfig = HeadConfig()
     window: int = Field(default=12, ge=1, le=256)

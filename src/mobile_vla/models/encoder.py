@@ -86,6 +86,8 @@ class Eyes(nn.Module):
 
 class Encoder(Eyes):
     feature_size: int
+    mirrors = False
+    """Whether the last of what `bind` gives is a sign, which if negative gives the feature of the mirrored maps."""
 
     def forward(self, surveyed: Tensor, text: Tensor) -> Encoded:
         """Row by row: each frame with its own sentence."""

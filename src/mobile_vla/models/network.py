@@ -15,9 +15,9 @@ from mobile_vla.models.policy import TrainedPolicy
 from mobile_vla.models.trainable import Imitator
 
 ENCODERS = {
-    "open-vocab": "mobile_vla.models.open_vocab:OpenVocabEncoder",
+    "open-vocab": "mobile_vla.models.open_vocab.encoder:OpenVocabEncoder",
     "grounded": "mobile_vla.models.grounded:GroundedEncoder",
-    "vlm": "mobile_vla.models.vlm:VlmEncoder",
+    "vlm": "mobile_vla.models.vlm.encoder:VlmEncoder",
 }
 """By name, so that each one's libraries are imported only when it is used."""
 

@@ -10,7 +10,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from mobile_vla.core.images import Image
-from mobile_vla.core.policy import Attention, PolicySpec, clean_instruction
+from mobile_vla.core.instructions import clean_instruction
+from mobile_vla.core.policy import Attention, PolicySpec
 from mobile_vla.models.trainable import Trainable
 from mobile_vla.runtime.stepping import Array, LocalPolicy, StagedPolicy, Verdict
 

@@ -11,13 +11,12 @@ from tokenizers import Tokenizer
 
 from mobile_vla.core.errors import CheckpointError, InputError
 from mobile_vla.core.images import Image
-from mobile_vla.core.manifests import Versioned
+from mobile_vla.core.manifests import EXPORT_MANIFEST, Versioned
 from mobile_vla.core.parallel import core_count
 from mobile_vla.core.policy import PolicySpec
 from mobile_vla.core.wording import Wording, WordingSpec
 from mobile_vla.runtime.stepping import Array, StagedPolicy, Verdict
 
-MANIFEST = "export.json"
 TOKENIZER = "tokenizer.json"
 _CPU, _GPU = "CPUExecutionProvider", ("TensorrtExecutionProvider", "CUDAExecutionProvider")
 
@@ -43,7 +42,7 @@ def checksum(path: Path) -> int:
 
 class ExportedPolicy(StagedPolicy):
     def __init__(self, folder: Path, device: str = "auto") -> None:
-        self.manifest = manifest = ExportManifest.read(folder / MANIFEST)
+        self.manifest = manifest = ExportManifest.read(folder / EXPORT_MANIFEST)
         self.spec, self.window, providers = manifest.spec, manifest.window, _providers(device)
         self.precision = manifest.precision
         for name, expected in manifest.checksums.items():
@@ -58,7 +57,9 @@ class ExportedPolicy(StagedPolicy):
         except Exception as error:  # Neither library's errors share any other base.
             raise CheckpointError(f"The export in {folder} cannot be loaded ({error}). Copy it again.") from error
         if tuple(self._see.session.get_inputs()[0].shape[1:3]) != self.spec.image_size:
-            raise CheckpointError(f"The image_size in {folder / MANIFEST} is not that of its graphs. Copy it again.")
+            raise CheckpointError(
+                f"The image_size in {folder / EXPORT_MANIFEST} is not that of its graphs. Copy it again."
+            )
         self.device = self._see.session.get_providers()[0]
         """The provider of ONNX Runtime that it runs on."""
         if device.startswith("cuda") and self.device == _CPU:

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from mobile_vla.core.actions import ActionSpace, ContinuousSpace
 from mobile_vla.core.errors import DamagedWeights
 from mobile_vla.core.images import Image, squash
+from mobile_vla.core.instructions import means_stop, readable
 from mobile_vla.core.motion import STOP, Twist
-from mobile_vla.core.policy import Context, Decision, PolicySpec, Session, means_stop, readable
-from mobile_vla.data.windows import history
+from mobile_vla.core.policy import Context, Decision, PolicySpec, Session
+from mobile_vla.core.windows import history
 
 Array = NDArray[np.float32]
 
@@ -88,6 +89,7 @@ class StagedSession:
         self._stages, self._bound = stages, stages.bind(_ANY_GOAL if self._stopped else instruction)
         self._features: list[Array] = []
         self._searched_turns, self._closed_in, self._closing = 0.0, False, False
+        self._mirrored = False
 
     def step(self, rgb: Image, context: Context | None = None) -> Decision:
         return self.step_from(self._stages.see(squash(rgb, self._stages.spec.image_size)), context)
@@ -95,13 +97,18 @@ class StagedSession:
     def step_from(self, seen: Any, context: Context | None = None) -> Decision:
         """From what `see` gave, which sessions that are shown the same frame can share."""
         stages, spec = self._stages, self._stages.spec
-        feature, grounding = stages.follow(seen, self._bound)
+        if spec.either_way and not self._features:
+            self._mirrored = _leans_right(stages.follow(seen, self._bound)[1])
+        bound = (*self._bound[:-1], -self._bound[-1]) if self._mirrored else self._bound
+        feature, grounding = stages.follow(seen, bound)
         features = [*self._features, feature][-stages.window :]
         verdict = stages.decide(np.stack(features)[history(np.array(len(features) - 1), stages.window)])
         if not (np.isfinite(verdict.chunk).all() and np.isfinite(verdict.arrival)):
             raise DamagedWeights
         self._features = features
         twists, done = twists_of(verdict.chunk, spec.action_space), self._stopped or verdict.arrival > 0.5
+        if self._mirrored:
+            twists = [Twist(x, 0.0 - y, 0.0 - yaw) for x, y, yaw in twists]
         done, self._closing = done or self._closing, False
         if done and context and (closing := self._closing_in(context.camera_ahead_m)):
             return Decision(closing, spec.control_period_s, chunk=(closing,), grounding=grounding)
@@ -144,6 +151,11 @@ class StagedSession:
         turns = self._searched_turns + step * abs(twist.angular_z) * (-1 if in_sight else 1)
         self._searched_turns = min(max(turns, 0.0), spec.search_turns)
         return not in_sight and turns >= spec.search_turns
+
+
+def _leans_right(grounding: Array | None) -> bool:
+    """Its strongest cells count for most, however faint they are."""
+    return grounding is not None and bool((grounding**3).sum(axis=0) @ np.linspace(-1, 1, grounding.shape[1]) > 0)
 
 
 def twists_of(chunk: Array, space: ActionSpace) -> list[Twist]:

@@ -15,6 +15,7 @@ from fastapi.security import APIKeyHeader
 from mobile_vla.control.station import Station
 from mobile_vla.core.errors import InputError, MobileVLAError
 from mobile_vla.core.policy import Policy
+from mobile_vla.core.settings import first_fault
 from mobile_vla.core.wire import KEY_HEADER, KEY_VARIABLE
 from mobile_vla.serving.console.routes import console_routes
 from mobile_vla.serving.gate import Gate, is_loopback
@@ -58,8 +59,7 @@ def create_app(
     @app.exception_handler(RequestValidationError)
     async def refuse_malformed(request: Request, error: RequestValidationError) -> JSONResponse:
         # FastAPI's own reply would send the whole picture back.
-        first = error.errors()[0]
-        return JSONResponse({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}, 422)
+        return JSONResponse({"detail": f"{first_fault(error.errors())}."}, 422)
 
     return app
 

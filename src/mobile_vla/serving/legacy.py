@@ -12,7 +12,8 @@ from mobile_vla.control.execution import ChunkReuse, snapped
 from mobile_vla.core.actions import ActionTable
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.images import Image, decode_image
-from mobile_vla.core.policy import Decision, Policy, PolicySpec, Session, clean_instruction
+from mobile_vla.core.instructions import clean_instruction
+from mobile_vla.core.policy import Decision, Policy, PolicySpec, Session
 from mobile_vla.serving.sessions import MOST_SESSIONS
 from mobile_vla.serving.workers import Workers, unavailable
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.images import decode_image
 from mobile_vla.core.policy import Policy, PolicySpec, Session
+from mobile_vla.core.settings import first_fault
 from mobile_vla.core.wire import CONTEXT_HEADER, Opened, WireContext, WireDecision
 from mobile_vla.serving.workers import Workers
 
@@ -55,8 +56,7 @@ def session_routes(policy: Policy, workers: Workers) -> APIRouter:
         try:
             known = WireContext.model_validate_json(context).unpacked()
         except ValidationError as error:
-            cause = ": ".join(map(str, [*error.errors()[0]["loc"], error.errors()[0]["msg"]]))
-            raise InputError(f"The header {CONTEXT_HEADER} is not valid: {cause}.") from error
+            raise InputError(f"The header {CONTEXT_HEADER} is not valid: {first_fault(error.errors())}.") from error
         sessions[session_id] = session
         return WireDecision.of(await workers.run(session_id, lambda: session.step(decode_image(picture), known)))
 

@@ -11,8 +11,8 @@ from mobile_vla.core.errors import InputError, choose
 from mobile_vla.core.images import Image
 from mobile_vla.core.motion import STOP, Pose, Twist
 from mobile_vla.core.robot import Observation, Vitals
+from mobile_vla.sim.drawing.rendering import Renderer
 from mobile_vla.sim.hardware import BASE_RADIUS, MAX_SPEED, MAX_YAW_RATE
-from mobile_vla.sim.rendering import Renderer
 from mobile_vla.sim.world import World
 
 MOVES_SIDEWAYS = {"omni": True, "diff": False}

@@ -9,8 +9,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from mobile_vla.core.images import Image, squash
+from mobile_vla.core.instructions import MAX_INSTRUCTION_LENGTH
 from mobile_vla.core.motion import Twist
-from mobile_vla.core.policy import MAX_INSTRUCTION_LENGTH, Decision
+from mobile_vla.core.policy import Decision
 from mobile_vla.sim.base import MOVES_SIDEWAYS, SimulatedBase
 from mobile_vla.sim.hardware import CONTROL_PERIOD_S, MAX_SPEED, MAX_YAW_RATE
 from mobile_vla.sim.suites import SUITES, Purpose, Suite

@@ -9,11 +9,11 @@ from scipy.spatial.distance import cdist
 SPACING_M = 0.25
 
 
-def evenly_spaced(points: ArrayLike, spacing_m: float = SPACING_M) -> NDArray[np.float64]:
+def evenly_spaced(points: ArrayLike) -> NDArray[np.float64]:
     """(N, 2) along the same line, with both its ends, so that neither pace nor standing still counts."""
     path = np.asarray(points, float)[:, :2]
     along = np.append(0, np.hypot(*np.diff(path, axis=0).T).cumsum())
-    stations = np.linspace(0, along[-1], math.ceil(along[-1] / spacing_m - 1e-9) + 1)
+    stations = np.linspace(0, along[-1], math.ceil(along[-1] / SPACING_M - 1e-9) + 1)
     return np.stack([np.interp(stations, along, axis) for axis in path.T], axis=1)
 
 

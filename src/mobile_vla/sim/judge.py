@@ -11,7 +11,7 @@ from mobile_vla.sim.base import SimulatedBase
 from mobile_vla.sim.fidelity import evenly_spaced, ndtw
 from mobile_vla.sim.hardware import BASE_RADIUS
 from mobile_vla.sim.paths import DistanceField
-from mobile_vla.sim.wandering import FOLLOWING_RADIUS, FOLLOWING_SHARE, WANDER_S, WANDER_SPEED, Wander
+from mobile_vla.sim.wandering import FOLLOWING_RADIUS, FOLLOWING_SHARE, WANDER_S, Wander
 from mobile_vla.sim.world import Goal, Room, Thing
 
 SUCCESS_RADIUS = 1.0
@@ -30,9 +30,10 @@ class Outcome:
     travelled_m: float
     duration_s: float
     distance_m: float | None = None
-    """Walkable, from where it ended to the target's footprint. This and the rest are None where there is no target."""
+    """From where it ended to the target's footprint: walkable, or straight if that wanders. This and the rest are None
+    where there is no target."""
     shortest_m: float | None = None
-    """Walkable, from the start to the nearest place that counts as arriving; or a wandering target's own way."""
+    """Walkable, from the start to the nearest place that counts as arriving. A wandering target has none."""
     came_near: bool | None = None
     """Whether it was ever within the radius of success."""
     ndtw: float | None = None
@@ -95,7 +96,6 @@ def _judge_following(base: SimulatedBase, wander: Wander) -> Outcome:
     return Outcome(
         ending="collision" if base.touched or gaps.min() < BASE_RADIUS else kept_up,
         distance_m=float(gaps[-1]),
-        shortest_m=WANDER_SPEED * WANDER_S,
         travelled_m=base.travelled_m(),
         duration_s=base.now(),
         came_near=bool(gaps.min() <= SUCCESS_RADIUS),

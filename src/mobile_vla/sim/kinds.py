@@ -1,4 +1,4 @@
-"""The things that stand in a room, built from simple solids. A new kind is one function and one line in KINDS."""
+"""The things that stand in a room, built from simple solids."""
 
 import math
 from collections.abc import Callable

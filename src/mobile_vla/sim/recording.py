@@ -6,9 +6,9 @@ import numpy as np
 
 from mobile_vla.core.episode import Episode, Lesson, Masks, Origin
 from mobile_vla.core.errors import choose
-from mobile_vla.core.files import claim_folder
 from mobile_vla.core.images import JpegFrames, encode_jpeg
 from mobile_vla.core.parallel import parallel_map
+from mobile_vla.core.plans import claim_folder
 from mobile_vla.core.policy import Decision, Policy
 from mobile_vla.core.progress import progress
 from mobile_vla.core.settings import Settings
@@ -90,7 +90,7 @@ def record_suite(suite: Suite, episodes: int, out: Path, robot: str = "diff", se
     choose("robot", robot, MOVES_SIDEWAYS)
     plan = _Plan(
         suite=suite.name, kinds=suite.kinds, language=suite.language, look=suite.look, robot=robot, seed=seed
-    ).model_dump_json()
+    ).model_dump_json(indent=1)
     claim_folder(out / "recording.json", plan, "recorded with other settings")
     paths = {index: out / f"{suite.name}_{index:06d}.h5" for index in range(episodes)}
     missing = [index for index, path in paths.items() if not path.exists()]

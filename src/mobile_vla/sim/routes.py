@@ -9,9 +9,9 @@ from mobile_vla.core.episode import Traits
 from mobile_vla.core.motion import Pose, wrap_angle
 from mobile_vla.core.routes import BESIDE_M, Direction
 from mobile_vla.sim.houses import Doorway, House, draw_house
+from mobile_vla.sim.language.route_phrasing import Clues, RouteBook, phrase_route
 from mobile_vla.sim.layouts import Layout
 from mobile_vla.sim.paths import DistanceField
-from mobile_vla.sim.route_phrasing import Clues, RouteBook, phrase_route
 from mobile_vla.sim.world import Goal, Thing
 
 ROUTE_M = (5.0, 15.0)

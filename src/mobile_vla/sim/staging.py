@@ -4,18 +4,19 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
+from typing import get_args
 
 from mobile_vla.core.episode import Side, Traits
 from mobile_vla.core.errors import InputError
 from mobile_vla.sim.appearance import COLOURS
 from mobile_vla.sim.kinds import KINDS
-from mobile_vla.sim.korean import english_names
+from mobile_vla.sim.language.korean import english_names
+from mobile_vla.sim.language.phrasing import OTHER_NAMES
 from mobile_vla.sim.novel_kinds import NOVEL_KINDS
-from mobile_vla.sim.phrasing import OTHER_NAMES
 from mobile_vla.sim.suites import Suite
 from mobile_vla.sim.world import Goal, World
 
-_SIDES: tuple[Side, ...] = ("left", "right")
+_SIDES: tuple[Side, ...] = get_args(Side)
 _FOLLOWING = re.compile(r"\b(follow|chase)\b|따라", re.IGNORECASE)
 
 
@@ -55,7 +56,7 @@ def stage(instruction: str, seed: int = 0, kinds: str | None = None) -> World | 
     """
     named, side = _named(instruction)
     in_full = bool(named.colour and named.kind)
-    if in_full and _FOLLOWING.search(instruction):
+    if in_full and named.kind in KINDS and _FOLLOWING.search(instruction):
         suite = Suite.named("follow", kinds)
     else:
         suite = Suite.named(

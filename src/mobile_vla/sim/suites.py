@@ -3,19 +3,19 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, get_args
 
 import numpy as np
 from numpy.random import Generator
 
 from mobile_vla.core.episode import Origin, Side, Traits
 from mobile_vla.core.errors import InputError, choose
-from mobile_vla.sim import korean, phrasing, route_phrasing
 from mobile_vla.sim.appearance import COLOURS, HELD_OUT_PAIRS, draw_colour, draw_look
 from mobile_vla.sim.geometry import Footprint
 from mobile_vla.sim.hardships import LOOKS
 from mobile_vla.sim.hardware import Camera, draw_camera, draw_motors
 from mobile_vla.sim.kinds import KINDS
+from mobile_vla.sim.language import korean, phrasing, route_phrasing
 from mobile_vla.sim.layouts import Layout, detour_layout, follow_layout, objects_layout
 from mobile_vla.sim.novel_kinds import NOVEL_KINDS
 from mobile_vla.sim.routes import draw_route
@@ -28,7 +28,7 @@ Purpose = Literal["recording", "correction", "evaluation"]
 T = TypeVar("T")
 
 _WORLDS_PER_SEED = 10**7
-_SIDES: tuple[Side, ...] = ("left", "right")
+_SIDES: tuple[Side, ...] = get_args(Side)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def adapting_config(checkpoint: Path, masked: bool) -> TrainConfig:
     recipe = recipe_of(checkpoint, model)
     actions = Schedule(
         epochs=10,
-        min_steps=200,
+        min_steps=500,
         max_steps=2000,
         batch_size=min(recipe.actions.batch_size, 48),
         learning_rate=recipe.actions.learning_rate / 3,
@@ -37,7 +37,7 @@ def adapting_config(checkpoint: Path, masked: bool) -> TrainConfig:
         grounding=recipe.grounding and actions.model_copy(update={"batch_size": 32}),
         actions=actions,
         corrections=Corrections(rounds=0),
-        augmentation=Augmentation(copies=3, mirror=False),
+        augmentation=Augmentation(copies=7, crop=0.2, mirror=False),
         search_turns=read_manifest(checkpoint).spec.search_turns,
         accumulate=recipe.accumulate,
         clip_frames=recipe.clip_frames,

@@ -12,10 +12,10 @@ from torch import Tensor
 from mobile_vla.core.commands import Command
 from mobile_vla.core.episode import FIRST_THING
 from mobile_vla.core.errors import DataError
+from mobile_vla.core.windows import since_the_start
 from mobile_vla.data.labelling import STOPS
 from mobile_vla.data.questions import Question
-from mobile_vla.data.windows import since_the_start
-from mobile_vla.training.batches import draw_lesson
+from mobile_vla.training.action_samples import draw_lesson
 from mobile_vla.training.cache import ArrayStore
 from mobile_vla.training.config import Mix
 from mobile_vla.training.corpus import Corpus, Stretch
@@ -73,7 +73,7 @@ class AnswerSamples:
         window: int,
         device: torch.device,
     ) -> None:
-        self._store, self._masks, self._window, self._device = store, masks, window, device
+        self._store, self._window, self._device = store, window, device
         moments = [
             (stretch, frame)
             for stretch in stretches

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from mobile_vla.core.commands import Command
 from mobile_vla.core.episode import Episode, Lesson, Origin, Traits
 from mobile_vla.core.errors import DataError, InputError
+from mobile_vla.core.instructions import clean_instruction
 from mobile_vla.core.motion import Units
-from mobile_vla.core.policy import clean_instruction
 from mobile_vla.core.progress import progress
 from mobile_vla.data.augmentation import augmented
 from mobile_vla.data.labelling import next_commands
@@ -74,7 +74,7 @@ class Corpus:
                 self.training.append(replace(stretch, record=self.records[-1]))
 
     def episodes(self) -> Iterator[Episode]:
-        """One for each of `records`, read afresh."""
+        """One for each of `records`, read afresh. Copies follow their originals here, and come last there."""
         for episode in self._source:
             yield episode
             yield from (copy for _, copy in self._copies(episode))

@@ -14,8 +14,9 @@ from torch import Tensor, nn
 from mobile_vla.core.errors import InputError, MobileVLAError
 from mobile_vla.core.files import require_unused, staged
 from mobile_vla.core.images import squash
+from mobile_vla.core.manifests import EXPORT_MANIFEST
 from mobile_vla.core.progress import progress
-from mobile_vla.data.windows import history
+from mobile_vla.core.windows import history
 from mobile_vla.evaluation.sensitivity import Probe
 from mobile_vla.models.checkpoint import find_checkpoint, load_checkpoint, read_manifest
 from mobile_vla.models.compute import Compute, advice_on_memory
@@ -23,7 +24,7 @@ from mobile_vla.models.config import WayfinderConfig
 from mobile_vla.models.network import Network
 from mobile_vla.models.onnx_graphs import trace
 from mobile_vla.models.policy import TrainedPolicy
-from mobile_vla.runtime.exported import MANIFEST, TOKENIZER, ExportedPolicy, ExportManifest, checksum
+from mobile_vla.runtime.exported import TOKENIZER, ExportedPolicy, ExportManifest, checksum
 from mobile_vla.runtime.stepping import StagedPolicy
 from mobile_vla.training.quantisation import quantise
 
@@ -97,7 +98,7 @@ def export_policy(checkpoint: Path, out: Path, probes: Sequence[Probe], int8: bo
         for path in files:
             shutil.copymode(partial / TOKENIZER, path)  # onnx leaves its weights readable by their owner alone.
         finished = {"precision": "int8" if int8 else "fp32", "checksums": {path.name: checksum(path) for path in files}}
-        manifest.model_copy(update=finished).write(partial / MANIFEST)
+        manifest.model_copy(update=finished).write(partial / EXPORT_MANIFEST)
         agreement = Agreement.between(expected, _outputs(ExportedPolicy(partial, "cpu"), check))
         if not agreement.is_close(int8):
             raise Disagreement(

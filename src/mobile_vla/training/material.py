@@ -12,11 +12,13 @@ from mobile_vla.core.progress import progress
 from mobile_vla.data.questions import Question
 from mobile_vla.models.network import Network
 from mobile_vla.models.trainable import Imitator
+from mobile_vla.training.action_samples import ActionSamples
 from mobile_vla.training.answers import AnswerSamples
-from mobile_vla.training.batches import ActionSamples, GroundingSamples, Samples
+from mobile_vla.training.batches import Samples
 from mobile_vla.training.cache import ArrayStore, FeatureCache
 from mobile_vla.training.config import TrainConfig
 from mobile_vla.training.corpus import Corpus, Stretch
+from mobile_vla.training.grounding_samples import GroundingSamples
 from mobile_vla.training.phases import Phase
 from mobile_vla.training.sentences import Sentences
 

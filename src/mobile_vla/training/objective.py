@@ -8,8 +8,9 @@ from mobile_vla.models.encoder import Encoded
 from mobile_vla.models.heads import Prediction
 from mobile_vla.models.network import Network
 from mobile_vla.models.trainable import Imitator
+from mobile_vla.training.action_samples import ActionBatch
 from mobile_vla.training.answers import AnswerBatch
-from mobile_vla.training.batches import ActionBatch, GroundingBatch
+from mobile_vla.training.grounding_samples import GroundingBatch
 from mobile_vla.training.optimisation import Loss
 
 _LATER_STEP_WEIGHT = 0.3

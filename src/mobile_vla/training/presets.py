@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mobile_vla.core.settings import load_settings
-from mobile_vla.data.splits import run_of
+from mobile_vla.data.runs import run_of
 from mobile_vla.models.config import (
     GroundedConfig,
     HeadConfig,
@@ -113,8 +113,8 @@ PRESETS: dict[str, TrainConfig] = {
         grounding=Schedule(epochs=8, min_steps=300, max_steps=4000, batch_size=32, learning_rate=5e-3),
         actions=Schedule(epochs=16, min_steps=150, max_steps=3000, batch_size=128, learning_rate=1.5e-3),
         corrections=Corrections(
-            rounds=1,
-            share=0.35,
+            rounds=2,
+            share=0.4,
             time_limit_s=12.0,
             schedule=Schedule(epochs=16, min_steps=150, max_steps=3000, batch_size=128, learning_rate=1.5e-3),
         ),
@@ -141,5 +141,5 @@ def recipe_of(checkpoint: Path, model: ModelConfig) -> TrainConfig:
     if run := run_of(checkpoint):
         return RunFolder(run).read_config()
     if not isinstance(model.encoder, VlmConfig):
-        return PRESETS[model.encoder.kind]
+        return PRESETS.get(model.encoder.kind, TrainConfig())
     return PRESETS["smolvlm" if family_of(model.encoder.backbone) == "smolvlm" else "kosmos2-regression"]

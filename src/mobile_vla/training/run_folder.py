@@ -3,22 +3,23 @@
 import json
 import shutil
 from dataclasses import asdict, dataclass
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from mobile_vla.core.episode import Episode
-from mobile_vla.core.errors import InputError
 from mobile_vla.core.files import require_unused, staged
+from mobile_vla.core.manifests import RUN_CHECKPOINTS
+from mobile_vla.core.plans import keep_plan
 from mobile_vla.core.policy import PolicySpec
 from mobile_vla.core.settings import Settings, read_mapping
 from mobile_vla.data.episode_file import write_episode
 from mobile_vla.data.options import ReadOptions
-from mobile_vla.data.splits import READING_FILE, SAMPLES, SPLIT_FILE, Split
+from mobile_vla.data.runs import READING_FILE, SAMPLES, SPLIT_FILE
+from mobile_vla.data.splits import Split
 from mobile_vla.evaluation.sensitivity import Sensitivity
-from mobile_vla.models.checkpoint import RUN_CHECKPOINTS, Standing, ranked_checkpoints, save_checkpoint
+from mobile_vla.models.checkpoint import Standing, ranked_checkpoints, save_checkpoint
 from mobile_vla.models.trainable import Trainable
 from mobile_vla.training.config import Recipe, TrainConfig
 
@@ -59,17 +60,7 @@ class RunFolder:
         if reading:
             facts.append((self.path / READING_FILE, reading, "reading options"))
         for path, settings, what in facts:
-            text = settings.model_dump_json(indent=1) + "\n"
-            if not path.exists():
-                with staged(path) as partial:
-                    partial.write_text(text, encoding="utf-8")
-            elif (kept := path.read_text(encoding="utf-8")) != text:
-                lines = zip_longest(kept.split("\n"), text.split("\n"), fillvalue="nothing")
-                then, now = next((a.strip(" ,"), b.strip(" ,")) for a, b in lines if a != b)
-                raise InputError(
-                    f"{self.path} was started with other {what}: {path} has {then}, where this run has {now}. "
-                    "Resume with the same ones, or train into another folder."
-                )
+            keep_plan(path, settings.model_dump_json(indent=1) + "\n", f"started with other {what}")
 
     def save_sensitivity(self, sensitivity: Sensitivity) -> None:
         with staged(self.path / "sensitivity.json") as partial:

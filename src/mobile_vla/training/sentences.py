@@ -7,6 +7,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from mobile_vla.core.episode import Lesson
+from mobile_vla.core.errors import UnreadableInstruction
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.progress import progress
 from mobile_vla.models.encoder import Eyes
@@ -30,14 +31,25 @@ class Sentences:
     def add(self, lessons: Iterable[Lesson], only_new_meanings: bool = False) -> None:
         for lesson in lessons:
             wordings = self._wordings.setdefault(_meaning(lesson), [])
-            if len(wordings) < (1 if only_new_meanings else _WORDINGS_KEPT) and lesson.instruction not in wordings:
-                wordings.append(lesson.instruction)
+            has_room = len(wordings) < (1 if only_new_meanings else _WORDINGS_KEPT)
+            if has_room and (wording := self._wording_of(lesson)) not in wordings:
+                wordings.append(wording)
         wanted = {wording for wordings in self._wordings.values() for wording in wordings}
         unread = sorted(wanted - self._read.keys(), key=lambda sentence: (len(sentence), sentence))
         batches = [unread[start : start + _BATCH] for start in range(0, len(unread), _BATCH)]
         rows = parallel_map(torch.no_grad()(self._encoder.read), batches)
         for batch, texts in zip(batches, progress(rows, "Reading instructions", len(batches)), strict=True):
             self._read.update(zip(batch, texts, strict=True))
+
+    def _wording_of(self, lesson: Lesson) -> str:
+        """An encoder that reads by rule refuses a bare "cup", which the simulator says, and says what it means by."""
+        try:
+            self._encoder.wording.ids(lesson.instruction)
+        except UnreadableInstruction:
+            if not lesson.target or lesson.side:
+                raise
+            return " ".join(filter(None, ("go to the", lesson.target.colour, lesson.target.kind or "thing")))
+        return lesson.instruction
 
     def draw(self, lesson: Lesson, rng: Generator) -> Tensor:
         wordings = self._wordings[_meaning(lesson)]

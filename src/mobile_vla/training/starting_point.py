@@ -9,7 +9,7 @@ from mobile_vla.data.options import ReadOptions
 from mobile_vla.data.uniformity import check_same_rate, check_same_units
 from mobile_vla.loading import checkpoint_folder
 from mobile_vla.models.checkpoint import read_manifest, read_model, read_weights
-from mobile_vla.models.config import GroundedConfig, ModelConfig, OpenVocabConfig, Pretrained, VlmConfig
+from mobile_vla.models.config import EncoderConfig, GroundedConfig, ModelConfig, OpenVocabConfig, Pretrained, VlmConfig
 from mobile_vla.models.hub import pinned
 from mobile_vla.models.trainable import Trainable
 from mobile_vla.training.action_space import fit_action_space
@@ -23,7 +23,7 @@ _KEYS_SHOWN = 12
 
 def starting_model(config: TrainConfig, corpus: Corpus, reading: ReadOptions, folder: RunFolder) -> ModelConfig:
     encoder, maps_are_taught = config.model.encoder, learns_maps_first(config, corpus)
-    changes: dict[str, object]
+    changes: dict[str, object] = {}
     if isinstance(encoder, GroundedConfig):
         changes = {"glance": encoder.glance or not maps_are_taught}
     elif isinstance(encoder, OpenVocabConfig):
@@ -32,20 +32,21 @@ def starting_model(config: TrainConfig, corpus: Corpus, reading: ReadOptions, fo
                 "Only the simulator's episodes, which have masks, can teach open-vocab its maps. "
                 "For your own recordings, use `mobile-vla adapt open-vocab`."
             )
-        changes = {}
-    else:
+    elif isinstance(encoder, VlmConfig):
         # A map that no mask has taught would be shown to people as if it meant something.
         has_masks = config.mask_weight > 0 and any(record.things is not None for record in corpus.records)
         projector = "lora" if encoder.projector == "maps" and not maps_are_taught else encoder.projector
         changes = {"grounding_map": encoder.grounding_map and has_masks, "projector": projector}
+    if config.search_turns and not (maps_are_taught or _inherits_maps(config)):
+        raise InputError(
+            "search_turns needs maps that masks have taught, and these recordings have none. Leave it out."
+        )
     if config.inherit and _inherits_maps(config):
         changes |= _inherited_settings(encoder, config.inherit)
-    elif isinstance(encoder, GroundedConfig):
-        changes |= {"image": pinned(encoder.image), "text": pinned(encoder.text)}
-    elif isinstance(encoder, OpenVocabConfig):
-        changes["backbone"] = pinned(encoder.backbone)
-    else:
+    elif isinstance(encoder, VlmConfig):
         changes["backbone"] = pinned(_backbone(config, encoder, reading, folder))
+    else:
+        changes |= {name: pinned(value) for name, value in encoder if isinstance(value, Pretrained)}
     return config.model.model_copy(update={"encoder": encoder.model_copy(update=changes)})
 
 
@@ -54,23 +55,21 @@ def _inherits_maps(config: TrainConfig) -> bool:
     return config.inherit is not None and not {"survey", "language"} <= set(config.inherit.anew)
 
 
-def _inherited_settings(
-    ours: GroundedConfig | VlmConfig | OpenVocabConfig, inheritance: Inheritance
-) -> dict[str, object]:
+def _inherited_settings(ours: EncoderConfig, inheritance: Inheritance) -> dict[str, object]:
     """Inherited weights mean something only on the same pretrained models, and wired as they were."""
     theirs = read_model(checkpoint_folder(inheritance.policy)).encoder
     if theirs.kind != ours.kind:
         raise InputError(f"{inheritance.policy} has a {theirs.kind} encoder, and this preset a {ours.kind} one.")
     if isinstance(theirs, GroundedConfig):
         names = {"image": True, "text": True, "glance": "survey" not in inheritance.anew}
-    elif isinstance(theirs, OpenVocabConfig):
-        return {name: getattr(theirs, name) for name in OpenVocabConfig.model_fields}
-    else:
+    elif isinstance(theirs, VlmConfig):
         names = {
             "backbone": True,
             "projector": "survey" not in inheritance.anew,
             "grounding_map": "control" not in inheritance.anew,
         }
+    else:
+        return dict(theirs)
     return {name: getattr(theirs, name) for name, taken in names.items() if taken}
 
 
@@ -121,7 +120,7 @@ def _backbone(config: TrainConfig, encoder: VlmConfig, reading: ReadOptions, fol
     if config.robovlms_checkpoint is None:
         return encoder.backbone
     if not folder.backbone.exists():
-        from mobile_vla.models.robovlms import convert_backbone
+        from mobile_vla.models.vlm.robovlms import convert_backbone
 
         report = convert_backbone(config.robovlms_checkpoint, encoder, folder.backbone)
         folder.claim(config, reading)

@@ -18,7 +18,7 @@ from mobile_vla.data.splits import DIGEST_NOTE, frames_digest
 from mobile_vla.data.uniformity import check_same_rate, check_same_units
 from mobile_vla.loading import load_policy
 from mobile_vla.models.config import ModelConfig
-from mobile_vla.models.wayfinder import WayfinderPolicy
+from mobile_vla.models.routes.wayfinder import WayfinderPolicy
 from mobile_vla.runtime.stepping import StagedPolicy
 
 

@@ -76,6 +76,7 @@ class _Trainer:
             commands=bool(model.planner),
             languages=starting_languages(config, recorded),
             search_turns=config.search_turns,
+            either_way=getattr(network.encoder, "mirrors", False) and model.head.kind == "regression",
         )
         with fitting.first_process_first():
             self._folder.claim(config, reading, recorded.split)
@@ -95,7 +96,8 @@ class _Trainer:
             with self._fitting.first_process_alone() as first:
                 if first and not finished:
                     origins = [record.origin for record in self._recorded.records if record.origin]
-                    policy = self._network.policy(self._spec)
+                    # The expert's labels search to the left, and so must the frames that lead up to them.
+                    policy = self._network.policy(self._spec.model_copy(update={"either_way": False}))
                     record_round(
                         policy,
                         origins,

@@ -16,13 +16,14 @@ from pydantic import Field, model_validator
 
 from mobile_vla.core.episode import CONTINUES_NOTE, Episode
 from mobile_vla.core.errors import DataError
-from mobile_vla.core.files import claim_folder, staged
+from mobile_vla.core.files import staged
 from mobile_vla.core.images import JpegFrames, encode_jpeg
-from mobile_vla.core.policy import clean_instruction
+from mobile_vla.core.instructions import clean_instruction
+from mobile_vla.core.plans import claim_folder
 from mobile_vla.core.progress import progress
 from mobile_vla.core.settings import Settings
 from mobile_vla.data.episode_file import write_episode
-from mobile_vla.data.formats.hdf5 import EDITS, LABELLER_NOTE
+from mobile_vla.data.instruction_tables import EDITS, LABELLER_NOTE
 from mobile_vla.data.labelling import commands_along
 from mobile_vla.data.reading import read_episodes
 from mobile_vla.sim.hardware import CONTROL_PERIOD_S

@@ -1,6 +1,7 @@
 """Camera poses for a run of frames, up to a scale, built one frame at a time."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from mobile_vla.video.bundle import Bundle
 from mobile_vla.video.tracking import Sighting
@@ -67,8 +68,7 @@ class Reconstruction:
         offsets = bundle.nearness[points, None] * (bundle.centres[anchors] - bundle.centres[-1])
         world = bundle.directions(anchors, bundle.first_pixels[points]) + offsets
         rays = np.column_stack([pixels - self._centre, np.full(len(pixels), bundle.focal)])
-        left, _, right = np.linalg.svd(unit(world).T @ unit(rays))
-        return left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
+        return Rotation.align_vectors(unit(world), unit(rays))[0].as_matrix()
 
     def _follow_scale(self, points: np.ndarray, pixels: np.ndarray) -> None:
         """New points are expected to be as near as those whose depth is known."""

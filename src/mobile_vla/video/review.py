@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from mobile_vla.core.motion import Pose
 from mobile_vla.core.pages import figure_url, picture_url, write_page
-from mobile_vla.data.formats.hdf5 import EDITS, LABELLER_NOTE
+from mobile_vla.data.instruction_tables import EDITS, LABELLER_NOTE
 from mobile_vla.data.reading import read_episodes
 from mobile_vla.video.footage import Footage
 from mobile_vla.video.outline import outline, sides_in

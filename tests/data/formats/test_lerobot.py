@@ -12,7 +12,7 @@ import pytest
 
 from mobile_vla import read_episodes
 from mobile_vla.core.errors import DataError
-from mobile_vla.data.lerobot_export import write_lerobot
+from mobile_vla.data.exports.lerobot import write_lerobot
 from tests import tiny
 
 NAMES = [f"arm_{joint}.pos" for joint in range(6)] + ["x.vel", "y.vel", "theta.vel"]

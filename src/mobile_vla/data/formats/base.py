@@ -1,9 +1,11 @@
 """What a reader gives: episodes as its format stores them. `data.conforming` applies the user's options."""
 
+import json
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,6 +59,24 @@ def refuse_placeholder(path: Path) -> None:
         raise DataError(f"{path}: it is a Git LFS pointer, not the file itself. Fetch it with `git lfs pull`.")
     if not head:
         raise DataError(f"{path}: it is empty. Copy it again.")
+
+
+def json_lines(path: Path) -> list[Any]:
+    rows = []
+    for number, line in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1):
+        try:
+            rows += [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise DataError(
+                f"{path}, line {number}, is cut short or is not JSON ({error.msg}). Mend that line."
+            ) from error
+    return rows
+
+
+def json_rows(path: Path) -> list[Any]:
+    """A JSON list, or JSON lines."""
+    text = path.read_text(encoding="utf-8-sig")
+    return json.loads(text) if text.lstrip().startswith("[") else json_lines(path)
 
 
 def pick_one(what: str, option: str, choices: Collection[str], chosen: str | None) -> str:

@@ -1,6 +1,5 @@
 """Donkey Car tubs: `manifest.json`, catalogues of JSON lines, and `images/`."""
 
-import json
 from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
@@ -11,7 +10,7 @@ import numpy as np
 
 from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError
-from mobile_vla.data.formats.base import Format, Item, Stored, image_files
+from mobile_vla.data.formats.base import Format, Item, Stored, image_files, json_lines
 from mobile_vla.data.options import ReadOptions
 
 INSTRUCTION = "follow the track"
@@ -20,21 +19,11 @@ _PERIOD_S = 1 / 20
 """Donkey's usual rate. A tub's timestamps say when a record was written, not when it was captured."""
 
 
-def _json_lines(path: Path) -> list[Any]:
-    records = []
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
-        try:
-            records += [json.loads(line)] if line.strip() else []
-        except json.JSONDecodeError as error:
-            raise DataError(f"{path}, line {number}, is cut short or damaged. Remove that line.") from error
-    return records
-
-
 def _items(folder: Path, name: str, options: ReadOptions) -> Iterator[Item]:
     """A deleted stretch or a new session breaks the flow of time, so each unbroken run is an episode."""
-    contents = _json_lines(folder / "manifest.json")[-1]
+    contents = json_lines(folder / "manifest.json")[-1]
     deleted = set(contents["deleted_indexes"])
-    records = [record for path in contents["paths"] for record in _json_lines(folder / path)]
+    records = [record for path in contents["paths"] for record in json_lines(folder / path)]
     kept = enumerate(record for record in records if record["_index"] not in deleted)
     grouped = groupby(kept, lambda pair: (pair[1]["_index"] - pair[0], pair[1].get("_session_id")))
     runs = [[record for _, record in run] for _, run in grouped]

@@ -1,10 +1,9 @@
 """HDF5 episodes: our own, plain ones, and every layout that Mobile VLA's collectors write."""
 
 import math
-import unicodedata
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any, get_args
 
 import h5py
@@ -23,13 +22,10 @@ from mobile_vla.data.formats.base import (
     single,
     typical_period,
 )
+from mobile_vla.data.instruction_tables import EDITS, INDEX, LABELLER_NOTE, edited_instruction, listed_instruction
 from mobile_vla.data.options import ReadOptions
-from mobile_vla.data.tables import read_table
+from mobile_vla.data.splits import DIGEST_NOTE
 
-INDEX = "dataset_index.csv"
-EDITS = "instructions.csv"
-"""Beside our own episodes, it overrules the instructions in them."""
-LABELLER_NOTE = "instruction_source"
 _BLOCK_BYTES, _BLOCK_FRAMES = 16 * 2**20, 32
 _PERIOD_S, _DASHBOARD_PERIOD_S = 0.4, 1 / 6
 
@@ -45,7 +41,7 @@ def _read(path: Path, name: str, options: ReadOptions) -> Stored:
         if not is_episode_file(file):
             return _read_foreign(file, path, name, options)
         episode = read_episode(file, name)
-    edited = _edited_instruction(path)
+    edited = edited_instruction(path)
     if edited and edited != episode.instruction and not episode.lessons:
         episode = replace(episode, instruction=edited, notes={**episode.notes, LABELLER_NOTE: f"edited in {EDITS}"})
     return Stored(episode)
@@ -74,11 +70,12 @@ def _read_foreign(file: h5py.File, path: Path, name: str, options: ReadOptions) 
         name=name,
         images=LazyFrames(len(kept), load),
         actions=np.pad(actions[:].astype(np.float32), ((0, 0), (0, 3 - actions.shape[1])))[kept],
-        instruction=_instruction(file) or _listed_instruction(path, INDEX),
+        instruction=_instruction(file) or listed_instruction(path, INDEX),
         units=options.units or _units(file),
         period_s=period_s if "period_s" in file.attrs else typical_period(timestamps, options, period_s),
         timestamps=None if timestamps is None else timestamps[kept],
         policy_driven=driven[kept] if driven.any() else None,
+        notes={DIGEST_NOTE: _text(file.attrs[DIGEST_NOTE])} if DIGEST_NOTE in file.attrs else {},
     )
     from_opencv = "action_event_types" in file or "actions_exec" in file or "action_space" in file.attrs
     swapped_jpeg = images_key != "images" and "jpeg" in (
@@ -140,44 +137,6 @@ def _instruction(file: h5py.File) -> str:
     stored = [file["language_instruction"][()]] if "language_instruction" in file else []
     stored += [file.attrs.get("language_instruction", ""), file.attrs.get("instruction", "")]
     return next((text for text in map(_text, stored) if text.strip()), "")
-
-
-def _edited_instruction(path: Path) -> str:
-    """An episode with no row, beside a row with no episode, is a mistyped name."""
-    table = path.with_name(EDITS)
-    if (rows := _rows_of(table)) and _base_name(path.name) not in rows:
-        strays = rows.keys() - {"", *(_base_name(each.name) for each in path.parent.iterdir())}
-        if strays:
-            raise DataError(
-                f"{table} has no row for it, but one for {min(strays)!r}, which is not in the folder. "
-                "Correct that name, or remove the row."
-            )
-    return _listed_instruction(path, EDITS)
-
-
-def _listed_instruction(path: Path, table: str) -> str:
-    index = path.with_name(table)
-    listed = _rows_of(index).get(_base_name(path.name), set())
-    if len(listed) > 1:
-        raise DataError(f"{index} gives it {len(listed)} different instructions. Keep one of those rows.")
-    return next(iter(listed), "")
-
-
-def _rows_of(table: Path) -> dict[str, set[str]]:
-    return _read_index(table, table.stat().st_mtime_ns) if table.exists() else {}
-
-
-def _base_name(path: str) -> str:
-    return unicodedata.normalize("NFC", PureWindowsPath(path).stem)
-
-
-@lru_cache(maxsize=8)
-def _read_index(path: Path, modified_ns: int) -> dict[str, set[str]]:
-    """Its paths are those of the machine that wrote it, so only their base names count."""
-    instructions: dict[str, set[str]] = {}
-    for row in read_table(path, ("episode_path", "instruction")):
-        instructions.setdefault(_base_name(row.text("episode_path")), set()).add(row.text("instruction"))
-    return instructions
 
 
 FORMAT = Format(

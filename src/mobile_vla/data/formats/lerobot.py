@@ -21,11 +21,13 @@ from mobile_vla.data.formats.base import (
     Item,
     Stored,
     check_length,
+    json_lines,
     pick_one,
     refuse_placeholder,
     refuse_unread_turning,
 )
 from mobile_vla.data.options import ReadOptions
+from mobile_vla.data.splits import DIGEST_NOTE
 
 SI_ROBOT, JOYSTICK_ROBOT = "mobile_vla_si", "mobile_vla_joystick"
 """The `robot_type` of our own exports, which is how they keep their units."""
@@ -42,6 +44,8 @@ class _Place:
     data: Path
     video: Path | None
     video_start_s: float = 0.0
+    digest: str | None = None
+    """Our own exports keep that of their source."""
 
 
 @dataclass(frozen=True)
@@ -92,8 +96,7 @@ def _action_layout(info: dict[str, Any], options: ReadOptions) -> tuple[NDArray[
 
 
 def _places_v2(root: Path, info: dict[str, Any], camera: str) -> Iterator[_Place]:
-    for line in filter(str.strip, (root / "meta/episodes.jsonl").read_text(encoding="utf-8-sig").splitlines()):
-        row = json.loads(line)
+    for row in json_lines(root / "meta/episodes.jsonl"):
         keys = {"episode_index": row["episode_index"], "episode_chunk": row["episode_index"] // info["chunks_size"]}
         in_video = info["features"][camera]["dtype"] == "video"
         video = root / info["video_path"].format(video_key=camera, **keys) if in_video else None
@@ -115,7 +118,13 @@ def _places_v3(root: Path, info: dict[str, Any], camera: str) -> Iterator[_Place
             video = file_of("video_path", row, f"videos/{camera}") if in_video else None
             start_s = row.get(f"videos/{camera}/from_timestamp", 0.0)
             yield _Place(
-                row["episode_index"], row["length"], row["tasks"], file_of("data_path", row, "data"), video, start_s
+                row["episode_index"],
+                row["length"],
+                row["tasks"],
+                file_of("data_path", row, "data"),
+                video,
+                start_s,
+                row.get(DIGEST_NOTE),
             )
 
 
@@ -146,6 +155,7 @@ def _episode(dataset: _Set, place: _Place, name: str) -> Stored:
         policy_driven=np.array(table["policy_driven"].to_pylist(), bool)
         if "policy_driven" in table.column_names
         else None,
+        notes={DIGEST_NOTE: place.digest} if place.digest else {},
     )
     return Stored(episode)
 

@@ -1,9 +1,7 @@
 """NaVILA's annotation files: for each decision, the instruction, the answer, and the frames until then."""
 
-import json
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
@@ -15,10 +13,9 @@ from mobile_vla.core.command_parser import UnreadableCommand, parse_command
 from mobile_vla.core.commands import SPEED, Command
 from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError
-from mobile_vla.core.images import encode_jpeg
-from mobile_vla.core.progress import say
-from mobile_vla.data.formats.base import Format, Item, Stored, check_length, image_files
-from mobile_vla.data.labelling import STEP_M, merged, path_driven, rebalanced, steps_along
+from mobile_vla.core.settings import first_fault
+from mobile_vla.data.formats.base import Format, Item, Stored, check_length, image_files, json_rows
+from mobile_vla.data.labelling import STEP_M
 from mobile_vla.data.options import ReadOptions
 
 PERIOD_S = STEP_M / SPEED
@@ -40,24 +37,6 @@ def _claims(path: Path) -> bool:
         return b'"video_id"' in file.read(_HEAD_BYTES)
 
 
-def json_rows(path: Path) -> list[object]:
-    """A JSON list, or JSON lines."""
-    text = path.read_text(encoding="utf-8-sig")
-    is_list = re.match(r"\s*\[", text)
-    return (
-        json.loads(text)
-        if is_list
-        else [_json_line(*each) for each in enumerate(text.split("\n"), 1) if each[1].strip()]
-    )
-
-
-def _json_line(number: int, line: str) -> object:
-    try:
-        return json.loads(line)
-    except json.JSONDecodeError as error:
-        raise ValueError(f"{error.msg} in line {number}") from error
-
-
 def frame_paths(folder: Path, frames: Sequence[str]) -> list[Path]:
     for frame in map(PurePosixPath, frames):
         if frame.is_absolute() or ".." in frame.parts:
@@ -72,8 +51,8 @@ def _items(path: Path, name: str, options: ReadOptions) -> Iterator[Item]:
             annotation = _Annotation.model_validate(row)
         except ValidationError as error:
             raise DataError(
-                f"entry {number} must have a video_id such as 12-0, q, a and a list of frames. "
-                f"See its {''.join(map(str, error.errors()[0]['loc'][:1])) or 'type'}."
+                f"entry {number} must have a video_id such as 12-0, q, a and a list of frames "
+                f"({first_fault(error.errors())})."
             ) from error
         episodes[f"{name}/{annotation.video_id.rpartition('-')[0]}"].append(annotation)
     for episode, annotations in episodes.items():
@@ -99,35 +78,6 @@ def _read(folder: Path, name: str, annotations: Sequence[_Annotation]) -> Stored
     actions[-1] = commands[starts[-1]].twist
     images = image_files(frame_paths(folder, last.frames)[starts[0] :])
     return Stored(Episode(name, images, actions[starts[0] :], last.q, "si", PERIOD_S))
-
-
-def write_navila(episodes: Iterable[Episode], out: Path) -> int:
-    """`annotations.json`, and for each episode a folder with a frame for every step of 25 cm or 15 degrees."""
-    annotations, count = [], 0
-    for count, episode in enumerate(filter(_is_demonstration, episodes), 1):
-        steps = list(steps_along(path_driven(episode)))
-        shown = [min(start, len(episode) - 1) for start, _ in steps] + [len(episode) - 1]
-        frames = [f"{count}/frame_{step}.jpg" for step in range(len(shown))]
-        (out / str(count)).mkdir(parents=True)
-        for frame, index in zip(frames, shown, strict=True):
-            (out / frame).write_bytes(encode_jpeg(episode.images[index]))
-        arrives = not episode.actions[-1].any() and episode.notes.get("ending", "arrived") == "arrived"
-        # No frame follows the last answer, so unless that is the stop, it must be a single step.
-        placed, whole = [(place, step) for place, (_, step) in enumerate(steps)], len(steps) - (not arrives)
-        commands = [*merged(placed[:whole]), *placed[whole:]]
-        for number, (place, command) in enumerate(rebalanced(commands, len(steps), arrives)):
-            said = {"q": episode.instruction, "a": command.as_navila(), "frames": frames[: place + 1]}
-            annotations.append({"video_id": f"{count}-{number}", **said})
-    if not annotations:
-        raise DataError("No episode is a demonstration with a move or a stop in it, so there is nothing to export.")
-    (out / "annotations.json").write_text(json.dumps(annotations, ensure_ascii=False), encoding="utf-8")
-    return count
-
-
-def _is_demonstration(episode: Episode) -> bool:
-    if driven := episode.policy_driven is not None and episode.policy_driven.any():
-        say(f"Left out {episode.name}: a policy drove it, and annotation files cannot say so.")
-    return not driven
 
 
 FORMAT = Format("NaVILA's annotation files", _claims, _items)

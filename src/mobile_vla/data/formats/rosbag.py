@@ -10,6 +10,7 @@ from mobile_vla.core.episode import Episode
 from mobile_vla.core.errors import DataError
 from mobile_vla.core.extras import require_extra
 from mobile_vla.core.images import JpegFrames, encode_jpeg
+from mobile_vla.core.ros_images import image_of
 from mobile_vla.core.settings import read_mapping
 from mobile_vla.data.formats.base import (
     Format,
@@ -21,7 +22,6 @@ from mobile_vla.data.formats.base import (
     typical_period,
 )
 from mobile_vla.data.options import ReadOptions
-from mobile_vla.data.ros_images import image_of
 
 _CAMERAS = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _COMMANDS = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")

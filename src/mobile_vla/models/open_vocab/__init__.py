@@ -1,0 +1,1 @@
+"""The encoder for things that it never trained on."""

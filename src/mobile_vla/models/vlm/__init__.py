@@ -1,0 +1,1 @@
+"""Kosmos-2 and SmolVLM, as an encoder and as a planner."""
