@@ -71,9 +71,9 @@ def test_its_export_decides_and_refuses_alike(run, tmp_path):
 
 def test_it_trains_on_the_bare_names_that_the_simulator_says(towers, simulated, tmp_path, fp32):
     def curt(episode):
-        driven, *others = episode.lessons
+        driven, wrong, *others = episode.lessons
         bare = (replace(each, instruction=each.target.kind or each.instruction) for each in others)
-        return replace(episode, lessons=(driven, *bare))
+        return replace(episode, lessons=(driven, wrong, *bare))
 
     trained = train(tiny.open_vocab_config(towers), [*map(curt, Recordings([simulated / "objects"]))], tmp_path, fp32)
     with pytest.raises(UnreadableInstruction):
