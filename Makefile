@@ -3,7 +3,7 @@ PYTHON_3_10 ?= python3.10
 BIN := .venv/bin
 PIP := pip install --quiet --constraint constraints.txt
 
-.PHONY: setup demo test lint wheel peers default-policy ablations
+.PHONY: setup demo test lint wheel release-check peers default-policy ablations
 
 setup: .venv/installed
 
@@ -27,7 +27,12 @@ lint: setup
 
 # Builds the wheel, and runs it away from the checkout. It borrows only its dependencies from .venv.
 wheel: setup
-	scripts/check_wheel.sh $(BIN)/python
+	scripts/check_install.sh $(BIN)/python quick
+
+# Installs it as a user would, from a wheel and from git, and runs the demo in each.
+release-check: setup
+	scripts/check_install.sh $(BIN)/python wheel
+	scripts/check_install.sh $(BIN)/python git
 
 # Environments that some tests need, and skip without.
 peers: .venv-ros/installed .venv-robot/installed

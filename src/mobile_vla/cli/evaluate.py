@@ -35,7 +35,9 @@ def evaluate(
     policy: PolicyName,
     suite: Annotated[
         str | None,
-        typer.Option(help="Closed loop, in objects, detour, routes, follow, novel or absent. POLICY may be expert."),
+        typer.Option(
+            help="Closed loop: objects, detour, routes, follow, awkward, novel or absent. POLICY may be expert."
+        ),
     ] = None,
     data: Annotated[list[Path] | None, typer.Option(help="Offline, on these recordings. Repeatable.")] = None,
     robot: Annotated[str, typer.Option(help="omni, diff or go2.")] = "diff",

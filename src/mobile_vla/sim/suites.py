@@ -11,6 +11,7 @@ from numpy.random import Generator
 from mobile_vla.core.episode import Origin, Side, Traits
 from mobile_vla.core.errors import InputError, choose
 from mobile_vla.sim.appearance import COLOURS, HELD_OUT_PAIRS, draw_colour, draw_look
+from mobile_vla.sim.awkward_kinds import AWKWARD_KINDS
 from mobile_vla.sim.geometry import Footprint
 from mobile_vla.sim.hardships import LOOKS
 from mobile_vla.sim.hardware import Camera, draw_camera, draw_motors
@@ -157,6 +158,7 @@ SUITES = {
     "detour": Suite("detour", _detour, askings=len(_SIDES)),
     "routes": Suite("routes", _routes, time_limit_s=120.0, languages=("en",)),
     "follow": Suite("follow", _follow, time_limit_s=WANDER_S),
+    "awkward": Suite("awkward", _objects, kinds=tuple(AWKWARD_KINDS), languages=("en",)),
     "novel": Suite("novel", _objects, kinds=tuple(NOVEL_KINDS), languages=("en",)),
     "absent": Suite("absent", _absent, kinds=tuple(NOVEL_KINDS), languages=("en",)),
 }
@@ -180,7 +182,7 @@ def _draw_things(kinds: Sequence[str], held_out: bool, rng: Generator) -> list[T
 
 
 def make_thing(colour: str, kind: str, rng: Generator) -> Thing:
-    shape = (KINDS | NOVEL_KINDS)[kind](rng)
+    shape = (KINDS | AWKWARD_KINDS | NOVEL_KINDS)[kind](rng)
     footprint = Footprint(0.0, 0.0, 0.0, shape.half_x, shape.half_y, shape.radius)
     return Thing(colour, kind, draw_colour(colour, rng), shape.parts, footprint)
 

@@ -113,8 +113,8 @@ PRESETS: dict[str, TrainConfig] = {
         grounding=Schedule(epochs=8, min_steps=300, max_steps=4000, batch_size=32, learning_rate=5e-3),
         actions=Schedule(epochs=16, min_steps=150, max_steps=3000, batch_size=128, learning_rate=1.5e-3),
         corrections=Corrections(
-            rounds=2,
-            share=0.4,
+            rounds=1,
+            share=0.5,
             time_limit_s=12.0,
             schedule=Schedule(epochs=16, min_steps=150, max_steps=3000, batch_size=128, learning_rate=1.5e-3),
         ),

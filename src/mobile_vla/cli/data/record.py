@@ -9,7 +9,7 @@ from mobile_vla.cli.options import Kinds, Language, Look
 
 
 def record(
-    suite: Annotated[str, typer.Option(help="objects, detour, routes or follow.")],
+    suite: Annotated[str, typer.Option(help="objects, detour, routes, follow or awkward.")],
     episodes: Annotated[int, typer.Option(min=1, help="How many the folder should hold.")],
     out: Annotated[Path, typer.Option(help="A new folder, or one that this command left unfinished.")],
     robot: Annotated[str, typer.Option(help="omni or diff.")] = "diff",

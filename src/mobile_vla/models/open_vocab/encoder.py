@@ -25,7 +25,7 @@ _SHARPNESS = 30.0
 """From differences of cosines, which are small, to numbers near one."""
 _SYNONYM = 0.925
 """A rival whose name means so nearly the same is no rival."""
-_DOUBT = (-0.25, 0.45)
+_DOUBT = (-0.15, 0.4)
 """The mean and the spread of what training adds to a name's fit. Other kinds of thing are less plain than its own."""
 _EVIDENCE, _WIDTH, _ASKED = 9, 24, 6
 _FLOOR_CUES = 4 + 4
