@@ -16,7 +16,10 @@ from mobile_vla.core.errors import UnreadableInstruction
 from mobile_vla.core.images import encode_jpeg
 from mobile_vla.evaluation.closed_loop import evaluate_suite
 from mobile_vla.evaluation.rollout import roll_out
+from mobile_vla.sim.base import SimulatedBase
+from mobile_vla.sim.staging import stage
 from mobile_vla.sim.suites import Suite
+from mobile_vla.sim.wandering import WANDER_S
 from scripts.first_move import heads_for
 from tests.fakes import served
 
@@ -34,6 +37,16 @@ from tests.fakes import served
 def test_a_shipped_policy_arrives(policy, suite, least):
     # A guard against a change that breaks it. Its figure comes from 200 episodes, in docs/results.md.
     assert evaluate_suite(load_policy(policy), Suite.named(suite), episodes=10).summary.success_rate >= least
+
+
+def test_follow_stands_still_behind_a_target_that_has_stopped():
+    base = SimulatedBase(stage("follow the red ball"), "diff")
+    session, twists = load_policy("follow").start("follow the red ball"), []
+    while base.now() < WANDER_S + 15:
+        twists.append(session.step(base.observe().rgb).twist)
+        base.move(twists[-1])
+        base.wait(0.4)
+    assert not base.touched and not any(twist.linear_x for twist in twists[-10:])
 
 
 @pytest.fixture(scope="module")

@@ -5,9 +5,16 @@ import numpy as np
 import pytest
 
 from mobile_vla import read_episodes
-from mobile_vla.core.errors import DataError
+from mobile_vla.core.errors import DataError, InputError
 from mobile_vla.data.episode_file import write_episode
 from tests import tiny
+
+
+def test_an_episode_is_never_written_over(tmp_path):
+    write_episode(tiny.episode(instruction="first"), f"{tmp_path}/a.h5")
+    with pytest.raises(InputError, match="already exists"):
+        write_episode(tiny.episode(instruction="second"), tmp_path / "a.h5")
+    assert next(read_episodes(tmp_path)).instruction == "first"
 
 
 def test_a_written_episode_reads_back(tmp_path):

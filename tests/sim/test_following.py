@@ -57,3 +57,10 @@ def test_only_a_full_name_is_staged_as_wandering_since_the_target_always_has_loo
     assert stage("follow the red ball").wander is not None
     partly_named = stage("follow the ball")
     assert partly_named.wander is None and partly_named.target.kind == "ball"
+
+
+def test_some_targets_halt_on_their_way_but_only_in_training():
+    def halts(purpose):
+        return [abs(np.diff(FOLLOW.world(purpose, 0, number).wander.at([21, 35])))[0] < 1e-9 for number in range(6)]
+
+    assert sum(halts("recording")) == 2 and not any(halts("evaluation"))

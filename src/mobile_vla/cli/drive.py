@@ -39,7 +39,8 @@ def drive(
 ) -> None:
     """Drive a robot with a sentence."""
     from mobile_vla.control.execution import Executed
-    from mobile_vla.core.instructions import clean_instruction, means_stop
+    from mobile_vla.core.instructions import clean_instruction
+    from mobile_vla.core.stopping import means_stop
     from mobile_vla.loading import load_policy
 
     if suite and robot == "ros2":

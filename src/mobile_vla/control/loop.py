@@ -18,11 +18,12 @@ from mobile_vla.control.safety import TICK_S, EmergencyStop, Governor, Halt, Lim
 from mobile_vla.core.command_parser import UnreadableCommand, heeded, parse_command
 from mobile_vla.core.commands import Command
 from mobile_vla.core.errors import MobileVLAError
-from mobile_vla.core.instructions import clean_instruction, means_stop
+from mobile_vla.core.instructions import clean_instruction
 from mobile_vla.core.motion import STOP, Twist
 from mobile_vla.core.policy import Context, Decision, Policy, Session
 from mobile_vla.core.progress import say
 from mobile_vla.core.robot import Observation, Robot
+from mobile_vla.core.stopping import means_stop
 
 T = TypeVar("T")
 

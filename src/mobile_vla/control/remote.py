@@ -25,6 +25,13 @@ class ServerError(MobileVLAError):
     """A server that cannot be reached, or that refused."""
 
 
+def _cause(response: httpx.Response) -> str:
+    try:
+        return str(response.json()["detail"])
+    except (ValueError, LookupError, TypeError):
+        return response.text
+
+
 class RemotePolicy:
     """The key, if the server has one, comes from the variable VLA_API_KEY."""
 
@@ -59,7 +66,7 @@ class RemotePolicy:
             ) from error
         if not response.is_success:
             error_type = refusal if response.status_code == httpx.codes.BAD_REQUEST else ServerError
-            raise error_type(f"{server} answered {response.status_code}: {response.text[:300]}")
+            raise error_type(f"{server} answered {response.status_code}: {_cause(response)[:300]}")
         try:
             return reply.model_validate_json(response.content)
         except ValidationError as error:

@@ -9,16 +9,17 @@ import numpy as np
 
 from mobile_vla.core.episode import Episode, Lesson, Masks, Origin, Traits
 from mobile_vla.core.errors import DataError
-from mobile_vla.core.files import staged
+from mobile_vla.core.files import require_new_file, staged
 from mobile_vla.core.images import JpegFrames, encode_jpeg
 
 FORMAT = "mobile-vla-episode"
 VERSION = 1
 
 
-def write_episode(episode: Episode, path: Path) -> None:
-    """Writes under a temporary name and renames, so that `path` never holds half an episode."""
-    images = episode.images
+def write_episode(episode: Episode, path: str | Path) -> None:
+    """To a new file, under a temporary name at first, so that `path` never holds half an episode."""
+    path, images = Path(path), episode.images
+    require_new_file(path)
     with staged(path) as partial, h5py.File(partial, "w") as file:
         file.attrs.update(
             format=FORMAT,

@@ -55,7 +55,10 @@ class Recordings:
             found = list(_find(root))
             if not found:
                 known = "; ".join(each.description for each in FORMATS)
-                raise DataError(f"{root} holds no recordings. These can be read: {known}.")
+                raise DataError(
+                    f"{root} holds no recordings. These can be read: {known}. "
+                    "For a film or its frames, use `mobile-vla data from-video`."
+                )
             for path, kind in found:
                 name = (Path(root.resolve().name) if path == root else path.relative_to(root)).as_posix()
                 name = f"{number}-{root.resolve().name}/{name}" if len(sources) > 1 and path != root else name

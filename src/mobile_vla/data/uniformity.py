@@ -13,7 +13,7 @@ def check_same_units(units_by_name: Mapping[str, Units]) -> None:
     if len(examples) > 1:
         raise DataError(
             f"{examples['si']} is in m/s and rad/s, but {examples['joystick']} is in joystick units. "
-            "Use one kind at a time, or correct them with --units."
+            "Use one kind at a time. --units only mends a wrong label, and converts nothing."
         )
 
 

@@ -109,6 +109,8 @@ class HeadConfig(Settings):
     huber_delta: PositiveFloat = 0.2
     tanh: bool = False
     """Whether regression keeps within its limits by tanh. Otherwise it clips."""
+    standstill: float = Field(default=0.0, ge=0, lt=1)
+    """Below this share of its limit, regression gives zero. Else a robot that waits for long creeps by its errors."""
     arrival_steps: PositiveInt = 1
     """It learns to say that it has arrived if it would within so many steps of the chunk, this one included."""
     table: Annotated[str, AfterValidator(_known_table)] = "steering"

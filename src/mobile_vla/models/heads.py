@@ -68,7 +68,8 @@ class RegressionHead(Head):
         return functional.smooth_l1_loss(values, targets, beta=self._config.huber_delta, reduction="none").sum(dim=2)
 
     def finish(self, chunks: Tensor) -> Tensor:
-        return (chunks.tanh() if self._config.tanh else chunks.clamp(-1, 1)) * self.used
+        shares = (chunks.tanh() if self._config.tanh else chunks.clamp(-1, 1)) * self.used
+        return torch.where(shares.abs() < self._config.standstill, 0.0, shares)
 
 
 class ClassHead(Head):

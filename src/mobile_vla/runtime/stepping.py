@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from mobile_vla.core.actions import ActionSpace, ContinuousSpace
 from mobile_vla.core.errors import DamagedWeights
 from mobile_vla.core.images import Image, squash
-from mobile_vla.core.instructions import means_stop, readable
+from mobile_vla.core.instructions import readable
 from mobile_vla.core.motion import STOP, Twist
 from mobile_vla.core.policy import Context, Decision, PolicySpec, Session
+from mobile_vla.core.stopping import means_stop
 from mobile_vla.core.windows import history
 
 Array = NDArray[np.float32]

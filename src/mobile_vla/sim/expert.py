@@ -23,8 +23,8 @@ _INSIDE_M = 0.35
 _MEMORY_STEPS = 8
 _CELLS_TO_NOTICE = 2
 _SEARCH_TURNS = 2
-_CATCHING_UP = 0.8
-"""In m/s for each metre beyond where it would stop."""
+_BEHIND_M, _CATCHING_UP = 0.85, 0.8
+"""How far it stays from a thing that it follows, and its m/s for each metre beyond that."""
 
 
 class Expert:
@@ -142,7 +142,7 @@ class _Following(ExpertSession):
         ahead = np.linspace(0, 1 / max(math.dist(pose[:2], aim), 1), 6)[:, None] * np.subtract(aim, pose[:2]) + pose[:2]
         if room.clearance(ahead[:, 0], ahead[:, 1], ignoring=target).min() < _COMFORT_M:
             aim = DistanceField(room, target, None, _COMFORT_M).waypoint(pose.x, pose.y, _LOOK_AHEAD_M)
-        speed = _CATCHING_UP * (float(target.footprint.distance(pose.x, pose.y)) - _STOP_WITHIN_M)
+        speed = _CATCHING_UP * (float(target.footprint.distance(pose.x, pose.y)) - _BEHIND_M)
         return Decision(_steer(pose.bearing_to(*aim), min(max(speed, 0.0), MAX_SPEED)), CONTROL_PERIOD_S)
 
 

@@ -1,5 +1,6 @@
 """Whether a run reached its goal, and if not, why."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -40,7 +41,11 @@ class Outcome:
     """Against the shortest way."""
 
     def __str__(self) -> str:
-        where = "the target is not there" if self.distance_m is None else f"{self.distance_m:.2f} m from the target"
+        where = (
+            "the target is not there"
+            if self.distance_m is None
+            else f"{math.ceil(100 * self.distance_m) / 100:.2f} m from the target"
+        )
         return f"Verdict: {self.ending}, {where}."
 
     @property

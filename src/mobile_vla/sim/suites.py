@@ -129,7 +129,9 @@ def _absent(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
 def _follow(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
     things, book = _draw_things(draw.kinds, draw.held_out, draw.rng), _book(draw.held_out)
     layout = _first(lambda: follow_layout(things, draw.camera, draw.rng))
-    # A third of training's goals stand still, or a policy would never learn to wait behind a target that stops.
+    # A third of training's goals stand still and a third halt, or a policy would never learn to wait behind one.
+    if layout.wander and not draw.held_out and draw.scene % 3 == 1:
+        layout = replace(layout, wander=layout.wander.halted(draw.rng.uniform(8, 20)))
     order = (0, 1 + draw.scene % 2)[:: 1 if draw.held_out or draw.scene % 3 else -1]
     asked = ((index, things[index].traits) for index in order)
     return layout, tuple(Goal(n, phrasing.phrase(book, draw.rng, named, None, True), named) for n, named in asked)

@@ -25,6 +25,10 @@ class Wander:
         """It stays where its way ends."""
         return np.interp(np.asarray(time_s), np.linspace(0, WANDER_S, len(self.places)), self.places)
 
+    def halted(self, time_s: float) -> "Wander":
+        """The same way, as far as it has got by then."""
+        return Wander(self.at(np.linspace(0, WANDER_S, len(self.places)).clip(max=time_s)))
+
     def share_near_one_place(self, radius: float) -> float:
         """The most of its way that any one place has within `radius`, to about a hundredth."""
         x, y = (np.arange(axis.min(), axis.max() + 0.1, 0.1) for axis in (self.places.real, self.places.imag))

@@ -102,6 +102,7 @@ PRESETS: dict[str, TrainConfig] = {
         corrections=Corrections(rounds=1),
     ),
     "follow": TrainConfig(
+        model=ModelConfig(head=HeadConfig(standstill=0.08)),
         inherit=Inheritance(policy="default", frozen=("survey", "language")),
         actions=Schedule(epochs=30, min_steps=150, max_steps=3000, batch_size=256, learning_rate=2e-3),
         corrections=Corrections(rounds=1, share=0.5, time_limit_s=25.0),

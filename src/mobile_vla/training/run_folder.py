@@ -71,7 +71,8 @@ class RunFolder:
         kept = slice(max(start, stop - _SAMPLE_FRAMES), stop)
         images, actions = episode.images[kept], episode.actions[kept]
         sample = Episode(episode.name, images, actions, episode.instruction, episode.units, episode.period_s)
-        write_episode(sample, self.path / SAMPLES / f"{number}.h5")
+        if not (path := self.path / SAMPLES / f"{number}.h5").exists():
+            write_episode(sample, path)
 
     def save_progress(self, network: Trainable, progress: Progress) -> None:
         with staged(self._state) as partial:

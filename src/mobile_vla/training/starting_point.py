@@ -80,7 +80,7 @@ def starting_space(config: TrainConfig, corpus: Corpus) -> ActionSpace:
     if not config.inherit or "control" in config.inherit.anew:
         return fit_action_space(config.model.head, corpus.training_actions())
     spec = read_manifest(checkpoint_folder(config.inherit.policy)).spec
-    check_same_units({config.inherit.policy: spec.units, "the recordings": corpus.units})
+    check_same_units({"the policy": spec.units, corpus.records[0].entry.name: corpus.units})
     check_same_rate("The set", corpus.period_s, spec.control_period_s)
     return spec.action_space
 

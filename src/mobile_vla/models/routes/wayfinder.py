@@ -10,10 +10,11 @@ from mobile_vla.core.command_parser import decide
 from mobile_vla.core.commands import Command
 from mobile_vla.core.errors import DamagedWeights
 from mobile_vla.core.images import Image, squash
-from mobile_vla.core.instructions import means_stop, readable
+from mobile_vla.core.instructions import readable
 from mobile_vla.core.motion import STOP, Pose
 from mobile_vla.core.policy import Context, Decision, PolicySpec
 from mobile_vla.core.routes import Route
+from mobile_vla.core.stopping import means_stop
 from mobile_vla.models.compute import Compute
 from mobile_vla.models.config import Part, WayfinderConfig
 from mobile_vla.models.grounded import Surveyor

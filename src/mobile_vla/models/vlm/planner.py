@@ -14,8 +14,9 @@ from mobile_vla.core.command_parser import decide
 from mobile_vla.core.commands import Command
 from mobile_vla.core.errors import DamagedWeights
 from mobile_vla.core.images import Image, squash
-from mobile_vla.core.instructions import means_stop, readable
+from mobile_vla.core.instructions import readable
 from mobile_vla.core.policy import Context, Decision, PolicySpec
+from mobile_vla.core.stopping import means_stop
 from mobile_vla.core.windows import since_the_start
 from mobile_vla.data.labelling import COMMANDS
 from mobile_vla.models.compute import Compute
