@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import PIL.ImageColor
 import pytest
 import torch
 import transformers
@@ -10,6 +11,7 @@ from mobile_vla.core.errors import InputError, UnreadableInstruction
 from mobile_vla.data.reading import Recordings
 from mobile_vla.evaluation.sensitivity import Probe
 from mobile_vla.models.config import Pretrained
+from mobile_vla.models.open_vocab.hues import HUES, hue_shares
 from mobile_vla.models.open_vocab.patch_meanings import PatchMeanings
 from mobile_vla.training.export import export_policy
 from mobile_vla.training.trainer import train
@@ -83,3 +85,25 @@ def test_it_trains_on_the_bare_names_that_the_simulator_says(towers, simulated, 
 def test_recordings_without_masks_are_sent_to_adapt(towers, tmp_path, fp32):
     with pytest.raises(InputError, match="adapt open-vocab"):
         train(tiny.open_vocab_config(towers), [tiny.episode(str(n), seed=n) for n in range(4)], tmp_path, fp32)
+
+
+@pytest.mark.parametrize(
+    ("name", "hue"),
+    [
+        ("red", "red"),
+        ("darkorange", "orange"),
+        ("gold", "yellow"),
+        ("forestgreen", "green"),
+        ("royalblue", "blue"),
+        ("darkviolet", "purple"),
+        ("black", None),
+        ("silver", None),
+        ("white", None),
+    ],
+)
+def test_a_colour_of_the_web_has_the_hue_of_its_name_just_where_it_is(name, hue):
+    frame = torch.full((1, 16, 16, 3), 128, dtype=torch.uint8)
+    frame[0, :8, 8:] = torch.tensor(PIL.ImageColor.getrgb(name))
+    expected = torch.zeros(len(HUES), 2, 2)
+    expected[:, 0, 1] = torch.tensor([each == hue for each in HUES])
+    assert torch.allclose(hue_shares(frame, 2)[0], expected, atol=0.01)

@@ -111,8 +111,6 @@ class HeadConfig(Settings):
     """Whether regression keeps within its limits by tanh. Otherwise it clips."""
     standstill: float = Field(default=0.0, ge=0, lt=1)
     """Below this share of its limit, regression gives zero. Else a robot that waits for long creeps by its errors."""
-    arrival_steps: PositiveInt = 1
-    """It learns to say that it has arrived if it would within so many steps of the chunk, this one included."""
     table: Annotated[str, AfterValidator(_known_table)] = "steering"
     class_weights: Literal["table", "balanced"] | tuple[PositiveFloat, ...] = "table"
 

@@ -80,7 +80,7 @@ class ActionSamples:
                     torch.from_numpy(windows - first + offset),
                     torch.from_numpy(targets).unflatten(0, ahead.shape),
                     torch.from_numpy(counted),
-                    torch.from_numpy(lesson.arrived[ahead[:, : config.head.arrival_steps]].any(axis=1)),
+                    torch.from_numpy(lesson.arrived[ahead[:, 0]]),
                     self._target_masks(stretch.record, lesson, first, stop),
                     torch.full((stop - first,), SIDES.index(lesson.side) if lesson.target else -1),
                 )

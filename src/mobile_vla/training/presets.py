@@ -109,7 +109,7 @@ PRESETS: dict[str, TrainConfig] = {
         search_turns=2.0,
     ),
     "open-vocab": TrainConfig(
-        model=ModelConfig(encoder=OpenVocabConfig(), head=HeadConfig(arrival_steps=2)),
+        model=ModelConfig(encoder=OpenVocabConfig()),
         inherit=Inheritance(policy="default", anew=("survey", "language")),
         grounding=Schedule(epochs=8, min_steps=300, max_steps=4000, batch_size=32, learning_rate=5e-3),
         actions=Schedule(epochs=16, min_steps=150, max_steps=3000, batch_size=128, learning_rate=1.5e-3),

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from mobile_vla.core.episode import BACKGROUND, FIRST_THING, FLOOR
 
-_SHARE = 0.25
+_SHARE = 0.12
 """Of clips."""
 _TALLEST, _WIDEST, _HIGHEST = 6, 4, 8
 """In cells: how far a target may grow on each side, and how far it may move up or down."""

@@ -1,7 +1,8 @@
 """The open-vocabulary encoder: frozen SigLIP says how like the named thing each patch is, and maps are made of that.
 
 No layer that learns is shown a picture, a patch's embedding or a word. They get only how well a patch fits the name
-beside other names, and how like the floor it is. So they cannot learn a kind of thing, or a simulator's look.
+beside other names, whether it has the named hue, and how like the floor it is. So they cannot learn a kind of thing,
+or a simulator's look.
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from mobile_vla.models.encoder import Encoded, GroundingTargets
 from mobile_vla.models.map_encoder import CUES, MapEncoder
 from mobile_vla.models.maps import SURFACES, context_block, surface_loss
 from mobile_vla.models.open_vocab.clutter import cluttered
+from mobile_vla.models.open_vocab.hues import HUES, hue_shares
 from mobile_vla.models.open_vocab.patch_meanings import PatchMeanings
 
 _PROMPT = f"a photo of a {SLOT}."
@@ -27,7 +29,10 @@ _SYNONYM = 0.925
 """A rival whose name means so nearly the same is no rival."""
 _DOUBT = (-0.15, 0.4)
 """The mean and the spread of what training adds to a name's fit. Other kinds of thing are less plain than its own."""
-_EVIDENCE, _WIDTH, _ASKED = 9, 24, 6
+_HUELESS = 0.15
+"""The share of sentences in training whose hue is kept from it. Brown, black, white and grey have none."""
+_EVIDENCE, _WIDTH, _ASKED = 9 + 8, 24, 6
+_HUE_CUES = 4 * len(HUES)
 _FLOOR_CUES = 4 + 4
 
 
@@ -36,6 +41,7 @@ class OpenVocabEncoder(MapEncoder):
     mirrors = True
     rivals: Tensor
     known: Tensor
+    hue_of: Tensor
 
     def __init__(self, config: OpenVocabConfig, compute: Compute) -> None:
         super().__init__()
@@ -47,6 +53,8 @@ class OpenVocabEncoder(MapEncoder):
         self._groups = len(config.surroundings), len(config.rivals), len(config.colours)
         self.register_buffer("known", siglip.phrases([_PROMPT.replace(SLOT, name) for name in names]), persistent=False)
         self.register_buffer("rivals", self.known.split(self._groups)[1].clone(), persistent=False)
+        hue_of = [[float(colour == hue) for hue in HUES] for colour in config.colours]
+        self.register_buffer("hue_of", torch.tensor(hue_of).reshape(-1, len(HUES)), persistent=False)
         self._read: dict[tuple[int, ...], Tensor] = {}
         self.surveyor = nn.Sequential(
             nn.Conv2d(len(config.surroundings) + 1 + _FLOOR_CUES, 2 * _WIDTH, 3, padding=1, padding_mode="replicate"),
@@ -58,6 +66,7 @@ class OpenVocabEncoder(MapEncoder):
             nn.ReLU(),
             nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1),
             nn.ReLU(),
+            _Residual(nn.Sequential(nn.Conv2d(_WIDTH, _WIDTH, 3, padding=2, dilation=2), nn.ReLU())),
             nn.Conv2d(_WIDTH, 2 * 4, 1),
             nn.PixelShuffle(2),
         )
@@ -71,10 +80,12 @@ class OpenVocabEncoder(MapEncoder):
         }
 
     def see(self, frames: Tensor) -> Tensor:
-        """(frames, patches, ...): the meaning, its fit with each known name, and the cues for free floor."""
+        """(frames, patches, ...): the meaning, its fit with each known name, its hues, and the cues for free floor."""
         patches = self.siglip.patches(frames)
         meanings = self.siglip.smoothed(patches)
-        return torch.cat([meanings, meanings @ self.known.T, _floor_cues(frames, patches, self.siglip.grid)], dim=2)
+        hues = functional.pixel_unshuffle(hue_shares(frames, 2 * self.siglip.grid), 2).flatten(2).mT
+        cues = _floor_cues(frames, patches, self.siglip.grid)
+        return torch.cat([meanings, meanings @ self.known.T, hues, cues], dim=2)
 
     def survey(self, seen: Tensor) -> Tensor:
         """The floor's cues give way to logits of the surfaces."""
@@ -149,8 +160,24 @@ class OpenVocabEncoder(MapEncoder):
             has_colour,
             colours.amax(dim=3) - usual,
         ]
-        logits = self.finder(self._as_image(torch.stack(torch.broadcast_tensors(*evidence), dim=3).flatten(0, 1)))
+        by_meaning = self._as_image(torch.stack(torch.broadcast_tensors(*evidence), dim=3).flatten(0, 1))
+        by_hue = self._hue_evidence(surveyed, named[:, :, 0], by_meaning[:, (0, 3)])
+        logits = self.finder(torch.cat([by_meaning, by_hue], dim=1))
         return logits.unflatten(0, fit.shape[:2]) - 3
+
+    def _hue_evidence(self, surveyed: Tensor, colour: Tensor, fits: Tensor) -> Tensor:
+        """Where the named hue is, where others are, and the mean of `fits` over what has that hue nearby."""
+        wanted = colour @ self.hue_of
+        if self.training:
+            wanted = wanted * (torch.rand_like(wanted[..., :1]) > _HUELESS)
+        hues = surveyed[..., -4 * SURFACES - _HUE_CUES : -4 * SURFACES].float().unflatten(2, (len(HUES), 4))
+        named = self._as_image(torch.einsum("nphq,nsh->nspq", hues, wanted).flatten(0, 1))
+        has_hue = wanted.sum(dim=2).flatten()[:, None, None, None]
+        any_hue = self._as_image(hues.sum(dim=2).mean(dim=2, keepdim=True)).repeat_interleave(wanted.shape[1], dim=0)
+        share = named.mean(dim=1, keepdim=True)
+        nearby = functional.avg_pool2d(torch.cat([share, share * fits], dim=1), 5, 1, 2)
+        means = nearby[:, 1:] / (nearby[:, :1] + 0.003)
+        return torch.cat([3 * named, 3 * (has_hue * any_hue - share), means, has_hue.expand_as(share)], dim=1)
 
     def _fits(self, seen: Tensor) -> tuple[Tensor, ...]:
         fits = seen[..., self.siglip.width : self.siglip.width + len(self.known)]
