@@ -75,14 +75,19 @@ def test_routes_reads_everyday_sentences(routes, sentence, reading):
         ("what time is it?", "no goal"),
         ("Turn left at the plant.", "no goal"),
         ("go to the red sofa", "does not know"),
-        ("Don't go to the red box.", "misread"),
-        ("Stop! Watch out for the red box!", "misread"),
+        ("Go to the blue chair, not the red box.", "misread"),
         ("Take the second door on the left and stop at the lamp.", "misread"),
     ],
 )
 def test_routes_refuses_what_it_would_get_wrong(routes, sentence, cause):
     with pytest.raises(UnreadableInstruction, match=cause):
         routes.start(sentence)
+
+
+@pytest.mark.parametrize("sentence", ["Don't go to the red box.", "Stop! Watch out for the red box!"])
+def test_routes_stands_when_it_is_warned_off_a_thing(routes, sentence):
+    decision = routes.start(sentence).step(np.zeros((48, 64, 3), np.uint8))
+    assert decision.done and not any(decision.twist)
 
 
 def test_routes_decides_over_http_as_it_does_here_and_not_through_predict(routes):

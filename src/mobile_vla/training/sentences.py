@@ -42,7 +42,7 @@ class Sentences:
             self._read.update(zip(batch, texts, strict=True))
 
     def _wording_of(self, lesson: Lesson) -> str:
-        """An encoder that reads by rule refuses a bare "cup", which the simulator says, and says what it means by."""
+        """The simulator may say a bare "cup", which an encoder that reads by rule refuses. Its target is known."""
         try:
             self._encoder.wording.ids(lesson.instruction)
         except UnreadableInstruction:
