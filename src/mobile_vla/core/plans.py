@@ -23,7 +23,8 @@ def keep_plan(plan: Path, text: str, otherwise: str) -> None:
     if not plan.exists():
         with staged(plan) as partial:
             partial.write_text(text, encoding="utf-8")
-    for key, then, now in _differences(read_mapping(plan), json.loads(text)):
+    elif difference := next(_differences(read_mapping(plan), json.loads(text)), None):
+        key, then, now = difference
         raise InputError(
             f"{plan.parent} was {otherwise}: in {plan.name}, {key} is {reprlib.repr(then)}, and now it is "
             f"{reprlib.repr(now)}. Repeat those, or choose another folder."

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
-from typing import get_args
 
 from mobile_vla.core.episode import Side, Traits
 from mobile_vla.core.errors import InputError
@@ -13,10 +12,9 @@ from mobile_vla.sim.kinds import KINDS
 from mobile_vla.sim.language.korean import english_names
 from mobile_vla.sim.language.phrasing import OTHER_NAMES
 from mobile_vla.sim.novel_kinds import NOVEL_KINDS
-from mobile_vla.sim.suites import Suite
+from mobile_vla.sim.suites import SIDES, Suite
 from mobile_vla.sim.world import Goal, World
 
-_SIDES: tuple[Side, ...] = get_args(Side)
 _FOLLOWING = re.compile(r"\b(follow|chase)\b|따라", re.IGNORECASE)
 
 
@@ -33,7 +31,7 @@ def _named(instruction: str) -> tuple[Traits, Side | None]:
     traits = Traits(
         colour=_first_mention(instruction, COLOURS), kind=nouns.get(_first_mention(instruction, nouns) or "")
     )
-    return traits, next((each for each in _SIDES if each == _first_mention(instruction, _SIDES)), None)
+    return traits, next((each for each in SIDES if each == _first_mention(instruction, SIDES)), None)
 
 
 def goal_in(world: World, instruction: str) -> Goal | None:

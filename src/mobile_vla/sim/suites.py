@@ -29,7 +29,7 @@ Purpose = Literal["recording", "correction", "evaluation"]
 T = TypeVar("T")
 
 _WORLDS_PER_SEED = 10**7
-_SIDES: tuple[Side, ...] = get_args(Side)
+SIDES: tuple[Side, ...] = get_args(Side)
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def _follow(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
 def _detour(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
     things = _draw_things(draw.kinds, draw.held_out, draw.rng)
     layout = _first(lambda: detour_layout(things, draw.rng))
-    return layout, _goals_by_side(things, _SIDES[draw.asking :] + _SIDES[: draw.asking], draw.held_out, draw.rng)
+    return layout, _goals_by_side(things, SIDES[draw.asking :] + SIDES[: draw.asking], draw.held_out, draw.rng)
 
 
 def _routes(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
@@ -157,7 +157,7 @@ def _routes(draw: _Draw) -> tuple[Layout, tuple[Goal, ...]]:
 
 SUITES = {
     "objects": Suite("objects", _objects),
-    "detour": Suite("detour", _detour, askings=len(_SIDES)),
+    "detour": Suite("detour", _detour, askings=len(SIDES)),
     "routes": Suite("routes", _routes, time_limit_s=120.0, languages=("en",)),
     "follow": Suite("follow", _follow, time_limit_s=WANDER_S),
     "awkward": Suite("awkward", _objects, kinds=tuple(AWKWARD_KINDS), languages=("en",)),

@@ -61,9 +61,19 @@ def refuse_placeholder(path: Path) -> None:
         raise DataError(f"{path}: it is empty. Copy it again.")
 
 
+def json_rows(path: Path) -> list[Any]:
+    """A JSON list, or JSON lines."""
+    text = path.read_text(encoding="utf-8-sig")
+    return json.loads(text) if text.lstrip().startswith("[") else _parsed_lines(text, path)
+
+
 def json_lines(path: Path) -> list[Any]:
+    return _parsed_lines(path.read_text(encoding="utf-8-sig"), path)
+
+
+def _parsed_lines(text: str, path: Path) -> list[Any]:
     rows = []
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         try:
             rows += [json.loads(line)] if line.strip() else []
         except json.JSONDecodeError as error:
@@ -71,12 +81,6 @@ def json_lines(path: Path) -> list[Any]:
                 f"{path}, line {number}, is cut short or is not JSON ({error.msg}). Mend that line."
             ) from error
     return rows
-
-
-def json_rows(path: Path) -> list[Any]:
-    """A JSON list, or JSON lines."""
-    text = path.read_text(encoding="utf-8-sig")
-    return json.loads(text) if text.lstrip().startswith("[") else json_lines(path)
 
 
 def pick_one(what: str, option: str, choices: Collection[str], chosen: str | None) -> str:
