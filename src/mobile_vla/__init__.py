@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mobile_vla.core.body import Body
+    from mobile_vla.core.camera import Camera, Intrinsics
     from mobile_vla.core.episode import Episode
     from mobile_vla.core.errors import MobileVLAError
     from mobile_vla.core.motion import Pose, Twist
@@ -13,9 +15,12 @@ if TYPE_CHECKING:
     from mobile_vla.loading import load_policy
 
 __all__ = [
+    "Body",
+    "Camera",
     "Context",
     "Decision",
     "Episode",
+    "Intrinsics",
     "MobileVLAError",
     "Policy",
     "PolicySpec",
@@ -31,6 +36,8 @@ __all__ = [
 _HOMES = (
     "core.errors",
     "core.motion",
+    "core.camera",
+    "core.body",
     "core.policy",
     "core.robot",
     "core.episode",

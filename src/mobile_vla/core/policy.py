@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from mobile_vla.core.actions import ActionSpace
+from mobile_vla.core.body import Body
+from mobile_vla.core.camera import Camera
 from mobile_vla.core.images import Image
+from mobile_vla.core.map_view import MapView
 from mobile_vla.core.motion import Pose, Twist, Units
 from mobile_vla.core.settings import Settings
 
@@ -27,6 +30,8 @@ class PolicySpec(Settings):
     """It gives up when it has turned round so many times without seeing the named thing."""
     either_way: bool = False
     """It learned to search to the left. If so, it thinks in a mirror when its first map leans to the right."""
+    needs_camera: bool = False
+    """It measures in the picture, so it needs `Context.camera`, and frames that are not squashed to `image_size`."""
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -47,6 +52,14 @@ class Context:
     """The camera's width over its height, if the frame has been squashed since."""
     camera_ahead_m: float = 0.0
     """Of the point that the robot turns about, which is the one that odometry follows."""
+    camera: Camera | None = None
+    scan: NDArray[np.floating] | None = field(default=None, compare=False, repr=False)
+    """(N, 2): what a planar range finder hit, in metres ahead and to the left."""
+    depth: NDArray[np.floating] | None = field(default=None, compare=False, repr=False)
+    """(height, width): metres along the optical axis, aligned with the frame. 0 or NaN is unknown."""
+    body: Body | None = None
+    real_time: bool = False
+    """Whether the world moves on while the policy thinks. Slow work is then left to finish during later steps."""
 
     def aspect_of(self, rgb: Image) -> float:
         return self.aspect or rgb.shape[1] / rgb.shape[0]
@@ -66,6 +79,9 @@ class Decision:
     """The plan for this step and the next ones."""
     grounding: NDArray[np.float32] | None = field(default=None, compare=False, repr=False)
     """(rows, columns) in [0, 1], spread over the whole frame: where the policy sees what was named."""
+    floor: NDArray[np.float32] | None = field(default=None, compare=False, repr=False)
+    """The same, for where it sees free floor."""
+    map: MapView | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False)

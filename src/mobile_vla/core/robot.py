@@ -1,11 +1,12 @@
 """The contract of everything that moves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mobile_vla.core.camera import Camera
 from mobile_vla.core.images import Image
 from mobile_vla.core.motion import Pose, Twist
 
@@ -16,6 +17,11 @@ class Observation:
     captured_at_s: float
     """On the robot's own clock."""
     odometry: Pose | None = None
+    camera: Camera | None = None
+    """Where the robot knows its own. Otherwise the profile gives it."""
+    scan: NDArray[np.floating] | None = field(default=None, compare=False, repr=False)
+    depth: NDArray[np.floating] | None = field(default=None, compare=False, repr=False)
+    """As in `Context`, and from the time of the frame."""
 
 
 @dataclass(frozen=True)

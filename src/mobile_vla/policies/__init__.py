@@ -1,0 +1,1 @@
+"""Policies, a folder for each kind."""

@@ -1,0 +1,1 @@
+"""The navigator: words choose a place, and geometry drives there."""

@@ -1,0 +1,1 @@
+"""Scenes of meshes: furnished homes, and other people's files."""
