@@ -7,7 +7,7 @@ import typer
 
 from mobile_vla.cli import robots
 from mobile_vla.cli.options import Device, Kinds, PolicyName, Precision, ReuseChunk, Snap
-from mobile_vla.control import DISTANCE_LIMIT_M, REPLY_LIMIT_S, TIME_LIMIT_S
+from mobile_vla.control import REPLY_LIMIT_S
 from mobile_vla.core.errors import InputError
 
 
@@ -29,8 +29,8 @@ def drive(
     listen: Annotated[
         bool, typer.Option("--listen", help="With ros2: also take instructions from the topic, until Ctrl-C.")
     ] = False,
-    time_limit: robots.TimeLimit = TIME_LIMIT_S,
-    distance_limit: robots.DistanceLimit = DISTANCE_LIMIT_M,
+    time_limit: robots.TimeLimit = None,
+    distance_limit: robots.DistanceLimit = None,
     reply_limit: robots.ReplyLimit = REPLY_LIMIT_S,
     snap: Snap = False,
     reuse_chunk: ReuseChunk = False,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mobile_vla.control import DISTANCE_LIMIT_M, TIME_LIMIT_S
 from mobile_vla.core.errors import InputError, choose
 
 if TYPE_CHECKING:
@@ -16,8 +17,13 @@ if TYPE_CHECKING:
 
 Profile = Annotated[str | None, typer.Option(help="burger, waffle, omni, diff, go2, or a YAML file. ros2 needs one.")]
 RoomSeed = Annotated[int, typer.Option(min=0, help="Chooses the simulated room.")]
-TimeLimit = Annotated[float, typer.Option(help="Seconds for one instruction.")]
-DistanceLimit = Annotated[float, typer.Option(help="Metres for one instruction.")]
+TimeLimit = Annotated[
+    float | None, typer.Option(help=f"Seconds for one instruction. By default the policy's own, or {TIME_LIMIT_S:g}.")
+]
+DistanceLimit = Annotated[
+    float | None,
+    typer.Option(help=f"Metres for one instruction. By default the policy's own, or {DISTANCE_LIMIT_M:g}."),
+]
 ReplyLimit = Annotated[float, typer.Option(help="Seconds that the policy may take over a frame.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="With ros2: decide, but send no commands.")]
 Yes = Annotated[bool, typer.Option("--yes", help="With ros2: move without asking first.")]
@@ -38,7 +44,7 @@ def profile_for(robot: str, profile: str | None) -> "RobotProfile":
     return load_profile(profile or kind)
 
 
-def limits_of(time_s: float, distance_m: float, reply_s: float) -> "Limits":
+def limits_of(time_s: float | None, distance_m: float | None, reply_s: float) -> "Limits":
     from mobile_vla.control.safety import Limits
 
     return Limits.parse({"time_s": time_s, "distance_m": distance_m, "reply_s": reply_s}, "The limits")

@@ -8,7 +8,7 @@ import typer
 
 from mobile_vla.cli import robots
 from mobile_vla.cli.options import Device, Kinds, PolicyName, Precision
-from mobile_vla.control import DISTANCE_LIMIT_M, REPLY_LIMIT_S, TIME_LIMIT_S
+from mobile_vla.control import REPLY_LIMIT_S
 
 
 def serve(
@@ -23,8 +23,8 @@ def serve(
     kinds: Kinds = None,
     dry_run: robots.DryRun = False,
     yes: robots.Yes = False,
-    time_limit: robots.TimeLimit = TIME_LIMIT_S,
-    distance_limit: robots.DistanceLimit = DISTANCE_LIMIT_M,
+    time_limit: robots.TimeLimit = None,
+    distance_limit: robots.DistanceLimit = None,
     reply_limit: robots.ReplyLimit = REPLY_LIMIT_S,
     device: Device = "auto",
     precision: Precision = "auto",

@@ -117,13 +117,15 @@ class _Run:
         self._loop, self._robot, self._on_step, self._cancelled = loop, loop.robot, on_step, cancelled
         self._governor = Governor(loop.robot, loop.profile, loop.emergency)
         self._wanted, self._lapses_at_s, self._ends_at_s = STOP, -math.inf, math.inf
+        self._time_limit_s = loop.limits.time_for(loop.policy.spec)
+        self._distance_limit_m = loop.limits.distance_for(loop.policy.spec)
         self._manoeuvre: Manoeuvre | None = None
         self._said: set[str] = set()
 
     def drive(self, instruction: str) -> RunEnd:
         loop, robot = self._loop, self._robot
         session = self._await(lambda: self._warm_session(instruction), _START_TIMEOUT_S)
-        self._ends_at_s = robot.now() + loop.limits.time_s
+        self._ends_at_s = robot.now() + self._time_limit_s
         while True:
             asked_at_s = robot.now()
             observation, decision, latency_s = self._await(lambda: self._think(session), loop.limits.reply_s)
@@ -212,13 +214,13 @@ class _Run:
         return future.result()
 
     def _tick(self, duration_s: float) -> None:
-        limits, now_s = self._loop.limits, self._robot.now()
+        now_s = self._robot.now()
         if self._cancelled():
             raise Halt("cancelled", "The run was cancelled.")
         if now_s >= self._ends_at_s:
-            raise Halt("out of time", f"The limit of {limits.time_s:g} s for one instruction is reached.")
-        if self._governor.commanded_m >= limits.distance_m:
-            raise Halt("too far", f"The limit of {limits.distance_m:g} m for one instruction is reached.")
+            raise Halt("out of time", f"The limit of {self._time_limit_s:g} s for one instruction is reached.")
+        if self._governor.commanded_m >= self._distance_limit_m:
+            raise Halt("too far", f"The limit of {self._distance_limit_m:g} m for one instruction is reached.")
         if not (manoeuvre := self._manoeuvre):
             self._governor.tick(self._wanted if now_s < self._lapses_at_s else None, duration_s)
             return

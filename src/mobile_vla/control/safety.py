@@ -8,6 +8,7 @@ from pydantic import PositiveFloat
 from mobile_vla.control import DISTANCE_LIMIT_M, REPLY_LIMIT_S, TIME_LIMIT_S
 from mobile_vla.control.profiles import RobotProfile
 from mobile_vla.core.motion import STOP, Twist
+from mobile_vla.core.policy import PolicySpec
 from mobile_vla.core.robot import Robot, Scan
 from mobile_vla.core.settings import Settings
 
@@ -19,12 +20,18 @@ _REACTION_S = 0.3
 
 
 class Limits(Settings):
-    """For one instruction."""
+    """For one instruction. A time or a distance that is left unset follows the policy."""
 
-    time_s: PositiveFloat = TIME_LIMIT_S
-    distance_m: PositiveFloat = DISTANCE_LIMIT_M
+    time_s: PositiveFloat | None = None
+    distance_m: PositiveFloat | None = None
     reply_s: PositiveFloat = REPLY_LIMIT_S
     """How long the policy may take over a frame. A later reply is never carried out."""
+
+    def time_for(self, spec: PolicySpec) -> float:
+        return self.time_s or spec.time_limit_s or TIME_LIMIT_S
+
+    def distance_for(self, spec: PolicySpec) -> float:
+        return self.distance_m or spec.distance_limit_m or DISTANCE_LIMIT_M
 
 
 class EmergencyStop:

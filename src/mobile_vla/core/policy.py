@@ -32,6 +32,9 @@ class PolicySpec(Settings):
     """It learned to search to the left. If so, it thinks in a mirror when its first map leans to the right."""
     needs_camera: bool = False
     """It measures in the picture, so it needs `Context.camera`, and frames that are not squashed to `image_size`."""
+    time_limit_s: PositiveFloat | None = None
+    distance_limit_m: PositiveFloat | None = None
+    """What one instruction may take unless the user sets a limit. None leaves the control loop's own defaults."""
 
     @property
     def axes(self) -> tuple[str, ...]:
