@@ -12,6 +12,7 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from mobile_vla.core.errors import SetupError
 from mobile_vla.core.images import Image
@@ -21,7 +22,18 @@ _MODELS_KEPT = 16
 
 def draw(model: mujoco.MjModel, view: mujoco.MjvScene, size: tuple[int, int]) -> Image:
     """A picture of (height, width). Any thread may ask."""
-    return _painter.draw(model, view, size)
+    return _painter.draw(model, view, size, None)
+
+
+def draw_with_depth(
+    model: mujoco.MjModel, view: mujoco.MjvScene, size: tuple[int, int]
+) -> tuple[Image, NDArray[np.float32]]:
+    """The picture, and its depth in metres along the optical axis, which is 0 where there is nothing."""
+    buffer = np.empty(size, np.float32)
+    rgb = _painter.draw(model, view, size, buffer)
+    near, far = view.camera[0].frustum_near, view.camera[0].frustum_far
+    # The buffer runs from 1 at the near plane to 0 at the far one.
+    return rgb, np.where(buffer > 0, near * far / (near + buffer * (far - near)), 0)[::-1].copy()
 
 
 class _Painter:
@@ -33,22 +45,23 @@ class _Painter:
         self._gl: Any = None
         self._uploaded: OrderedDict[mujoco.MjModel, mujoco.MjrContext] = OrderedDict()
 
-    def draw(self, model: mujoco.MjModel, view: mujoco.MjvScene, size: tuple[int, int]) -> Image:
-        return np.ascontiguousarray(self._thread.submit(self._draw, model, view, size).result()[::-1])
+    def draw(self, model: mujoco.MjModel, view: mujoco.MjvScene, size: tuple[int, int], depth: np.ndarray | None) -> Image:
+        return np.ascontiguousarray(self._thread.submit(self._draw, model, view, size, depth).result()[::-1])
 
-    def _draw(self, model: mujoco.MjModel, view: mujoco.MjvScene, size: tuple[int, int]) -> Image:
+    def _draw(self, model: mujoco.MjModel, view: mujoco.MjvScene, size: tuple[int, int], depth: np.ndarray | None) -> Image:
         if self._gl is None:
             self._gl = _new_context()
         if model not in self._uploaded:
             if len(self._uploaded) == _MODELS_KEPT:
                 self._uploaded.popitem(last=False)[1].free()
             self._uploaded[model] = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+            self._uploaded[model].readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
         self._uploaded.move_to_end(model)
         context = self._uploaded[model]
         viewport, pixels = mujoco.MjrRect(0, 0, size[1], size[0]), np.empty((*size, 3), np.uint8)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
         mujoco.mjr_render(viewport, view, context)
-        mujoco.mjr_readPixels(pixels, None, viewport, context)
+        mujoco.mjr_readPixels(pixels, depth, viewport, context)
         return pixels
 
 
