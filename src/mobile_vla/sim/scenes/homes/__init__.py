@@ -1,0 +1,1 @@
+"""Generated homes, furnished from a catalogue."""
