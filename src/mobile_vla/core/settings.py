@@ -1,6 +1,7 @@
 """Settings are validated once, where they are read. An unknown key is an error that suggests the right one."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -41,6 +42,8 @@ class Settings(BaseModel):
 def first_fault(errors: Sequence[Mapping[str, Any]]) -> str:
     """Of pydantic's errors, as "where: why"."""
     place, cause = ".".join(map(str, errors[0]["loc"])), errors[0]["msg"].removeprefix("Value error, ")
+    # A nested `Checked` has named its own class, which the place says already.
+    cause = re.sub(r"^(Camera|Intrinsics|Body): (.*)\.$", r"\2", cause)
     return f"{place}: {cause}" if place else cause
 
 
