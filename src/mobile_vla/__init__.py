@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mobile_vla.core.actions import ContinuousSpace
     from mobile_vla.core.body import Body
     from mobile_vla.core.camera import Camera, Intrinsics
     from mobile_vla.core.episode import Episode
@@ -18,6 +19,7 @@ __all__ = [
     "Body",
     "Camera",
     "Context",
+    "ContinuousSpace",
     "Decision",
     "Episode",
     "Intrinsics",
@@ -36,6 +38,7 @@ __all__ = [
 _HOMES = (
     "core.errors",
     "core.motion",
+    "core.actions",
     "core.camera",
     "core.body",
     "core.policy",

@@ -28,6 +28,7 @@ def drive_real(
     listen: bool,
 ) -> bool:
     """Whether the last run ended on the policy's own word."""
+    profile.check_camera(policy.spec)
     emergency, waiting = EmergencyStop(), queue.Queue[str]()
     with real_robot(profile, emergency, dry_run, yes) as robot:
         loop = ControlLoop(robot, policy, profile, limits, emergency)

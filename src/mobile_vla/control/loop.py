@@ -8,21 +8,23 @@ import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import TypeVar
 
 from mobile_vla.control.manoeuvre import Manoeuvre
 from mobile_vla.control.profiles import RobotProfile
-from mobile_vla.control.safety import TICK_S, EmergencyStop, Governor, Halt, Limits, stop_surely
+from mobile_vla.control.safety import STALE_S, TICK_S, EmergencyStop, Governor, Halt, Limits, stop_surely
+from mobile_vla.core.actions import ActionTable
 from mobile_vla.core.command_parser import UnreadableCommand, heeded, parse_command
 from mobile_vla.core.commands import Command
-from mobile_vla.core.errors import MobileVLAError
+from mobile_vla.core.errors import InputError, MobileVLAError
 from mobile_vla.core.instructions import clean_instruction
 from mobile_vla.core.motion import STOP, Twist
-from mobile_vla.core.policy import Context, Decision, Policy, Session
+from mobile_vla.core.policy import Context, Decision, Policy, PolicySpec, Session
 from mobile_vla.core.progress import say
 from mobile_vla.core.robot import Observation, Robot
+from mobile_vla.core.sensors import checked_context
 from mobile_vla.core.stopping import means_stop
 
 T = TypeVar("T")
@@ -43,6 +45,8 @@ class Step:
     latency_s: float
     twist: Twist
     """What the base was asked for, in m/s and rad/s."""
+    context: Context = field(default_factory=Context)
+    """What the policy was given with the frame."""
 
 
 @dataclass(frozen=True)
@@ -52,14 +56,17 @@ class RunEnd:
     detail: str
 
 
-def _end_of(decision: Decision) -> RunEnd:
+def _end_of(decision: Decision, spec: PolicySpec) -> RunEnd:
     if decision.done:
         return RunEnd("arrived", "The policy says that it has arrived.")
     try:
         parse_command("stop" if decision.command is None else decision.command)
     except UnreadableCommand as error:
         return RunEnd("gave up", f"The policy's answer {error}")
-    return RunEnd("gave up", "The policy says that it cannot get there.")
+    # A classifier's label names an action, and is no reason.
+    actions = [row.label for row in spec.action_space.classes] if isinstance(spec.action_space, ActionTable) else []
+    reason = f": {decision.label.rstrip('.')}" if decision.label and decision.label not in actions else ""
+    return RunEnd("gave up", f"The policy says that it cannot get there{reason}.")
 
 
 def _in_background(work: Callable[[], T]) -> Future[T]:
@@ -87,6 +94,8 @@ class ControlLoop:
         notify: Callable[[str], None] = say,
     ) -> None:
         profile.check_suits(policy.spec)
+        if policy.spec.needs_camera and profile.camera is None and robot.observe().camera is None:
+            profile.check_camera(policy.spec)
         self.robot, self.policy, self.profile = robot, policy, profile
         self.limits, self.emergency, self.notify = limits or Limits(), emergency or EmergencyStop(), notify
 
@@ -111,6 +120,23 @@ class ControlLoop:
         finally:
             stop_surely(self.robot)
 
+    def context_of(self, seen: Observation) -> Context:
+        """All that the robot and its profile know at the time of a frame."""
+        camera, scan = seen.camera or self.profile.camera, seen.scan
+        if scan is None and (newest := self.robot.vitals().scan) and newest.age_s <= STALE_S:
+            scan = newest.points
+        context = Context(
+            captured_at_s=seen.captured_at_s,
+            odometry=seen.odometry,
+            camera_ahead_m=camera.ahead_m if camera else self.profile.camera_ahead_m,
+            camera=camera,
+            scan=scan,
+            depth=seen.depth,
+            body=self.profile.body,
+            real_time=self.robot.real_time,
+        )
+        return checked_context(context, seen.rgb)
+
 
 class _Run:
     def __init__(self, loop: ControlLoop, on_step: Callable[[Step], None], cancelled: Callable[[], bool]) -> None:
@@ -128,12 +154,13 @@ class _Run:
         self._ends_at_s = robot.now() + self._time_limit_s
         while True:
             asked_at_s = robot.now()
-            observation, decision, latency_s = self._await(lambda: self._think(session), loop.limits.reply_s)
+            step = self._await(lambda: self._think(session), loop.limits.reply_s)
+            decision, latency_s = step.decision, step.latency_s
             finished = decision.done or decision.gave_up
             if decision.command is not None and not finished:
                 thought_s = robot.now() - asked_at_s
                 self._carry_on()
-                self._on_step(Step(observation, decision, latency_s, self._begin(parse_command(decision.command))))
+                self._on_step(replace(step, twist=self._begin(parse_command(decision.command))))
                 self._carry_on(_LEAD * thought_s)
                 continue
             if not decision.gave_up:
@@ -145,9 +172,9 @@ class _Run:
             self._wanted, self._lapses_at_s = twist, due_s + _GRACE_S
             if finished:
                 self._governor.halt()
-            self._on_step(Step(observation, decision, latency_s, twist))
+            self._on_step(replace(step, twist=twist))
             if finished:
-                return _end_of(decision)
+                return _end_of(decision, loop.policy.spec)
             if late:
                 self._say_once(
                     "rate",
@@ -174,18 +201,15 @@ class _Run:
             self._think(self._loop.policy.start(instruction))
         return self._loop.policy.start(instruction)
 
-    def _think(self, session: Session) -> tuple[Observation, Decision, float]:
+    def _think(self, session: Session) -> Step:
+        """The step's twist is still zero."""
         seen, started = self._robot.observe(), perf_counter()
         remaining = self._manoeuvre.remaining if self._manoeuvre else None
-        context = Context(
-            seen.captured_at_s,
-            seen.odometry,
-            self._governor.sent,
-            remaining,
-            camera_ahead_m=self._loop.profile.camera_ahead_m,
-        )
-        decision = heeded(session.step(seen.rgb, context))
-        return seen, decision, perf_counter() - started
+        context = replace(self._loop.context_of(seen), under_way=self._governor.sent, remaining=remaining)
+        decision = session.step(seen.rgb, context)
+        if not isinstance(decision, Decision):
+            raise InputError(f"The policy's step returned a {type(decision).__name__}, and must return a Decision.")
+        return Step(seen, heeded(decision), perf_counter() - started, STOP, context)
 
     def _fit(self, decision: Decision) -> tuple[Twist, float]:
         """A base too slow for a decision drives the same arc for longer, so the history still means the same."""

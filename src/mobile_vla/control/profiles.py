@@ -2,10 +2,12 @@
 
 import math
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
+from mobile_vla.core.body import Body
+from mobile_vla.core.camera import Camera
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.motion import Twist
 from mobile_vla.core.policy import PolicySpec
@@ -29,6 +31,8 @@ class Topics(Settings):
     """By default, whichever the base subscribes to."""
     odometry: str | None = "/odom"
     scan: str | None = "/scan"
+    depth: str | None = None
+    """Aligned with the camera. `CompressedImage` if it ends in `compressedDepth`, and otherwise `Image`."""
     instruction: str = "/mobile_vla/instruction"
     status: str = "/mobile_vla/status"
     emergency_stop: str = "/mobile_vla/emergency_stop"
@@ -36,7 +40,12 @@ class Topics(Settings):
 
 class RobotProfile(Settings):
     kinematics: Literal["omni", "diff"]
-    radius_m: PositiveFloat
+    radius_m: float = Field(gt=0, le=2)
+    """Of the circle that the base sweeps when it turns on the spot."""
+    half_width_m: float | None = Field(default=None, gt=0, le=2)
+    """Of a base that is longer than it is wide."""
+    height_m: float = Field(default=Body().height_m, gt=0, le=2.5)
+    """With all that it carries."""
     max_speed: PositiveFloat
     max_yaw_rate: PositiveFloat
     max_acceleration: PositiveFloat = 2.5
@@ -45,10 +54,43 @@ class RobotProfile(Settings):
     """On a differential base. `steer` turns sideways motion into a turn towards that side."""
     joystick: Joystick | None = None
     topics: Topics = Topics()
+    camera: Camera | None = None
     camera_ahead_m: float = Field(default=0.0, ge=-1, le=1)
-    """Of the point that the base turns about."""
+    """Of the point that the base turns about. It always equals `camera.ahead_m`, which decides if it is given."""
     scan_yaw: float = 0.0
     """How far the range finder's zero bearing is turned left of straight ahead, in radians."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _place_camera(cls, values: Any) -> Any:
+        camera = values.get("camera") if isinstance(values, dict) else None
+        if isinstance(camera, Camera):
+            camera = camera.model_dump(exclude_unset=True)
+        if not isinstance(camera, dict):
+            return values
+        ahead_m = camera.get("ahead_m", values.get("camera_ahead_m", 0.0))
+        return values | {"camera": camera | {"ahead_m": ahead_m}, "camera_ahead_m": ahead_m}
+
+    @model_validator(mode="after")
+    def _check_width(self) -> "RobotProfile":
+        if self.half_width_m and self.half_width_m > self.radius_m:
+            raise ValueError("half_width_m is more than radius_m, whose circle must hold the whole base")
+        return self
+
+    @property
+    def body(self) -> Body:
+        return Body(radius_m=self.radius_m, half_width_m=self.half_width_m, height_m=self.height_m)
+
+    def check_camera(self, spec: PolicySpec) -> None:
+        """For a robot that does not know its own camera."""
+        if spec.needs_camera and self.camera is None:
+            name = next((name for name, profile in PROFILES.items() if profile == self), None)
+            start = f"Give as --profile a YAML file with `profile: {name}` and" if name else "Add to the --profile"
+            raise InputError(
+                f"This policy measures distances in the picture, so it must know the camera. {start} the line "
+                "`camera: {fov_deg: 70, height_m: 0.3, pitch_deg: 0}`, with your own camera's angle across the "
+                "picture, height above the floor, and downward tilt."
+            )
 
     def check_suits(self, spec: PolicySpec) -> None:
         """Refuses, before anything moves, a policy whose decisions this base could not carry out."""
@@ -85,11 +127,19 @@ class RobotProfile(Settings):
 
 
 PROFILES = {
-    "burger": RobotProfile(kinematics="diff", radius_m=0.105, max_speed=0.22, max_yaw_rate=2.84),
-    "waffle": RobotProfile(kinematics="diff", radius_m=0.22, max_speed=0.26, max_yaw_rate=1.82),
+    "burger": RobotProfile(kinematics="diff", radius_m=0.105, height_m=0.192, max_speed=0.22, max_yaw_rate=2.84),
+    "waffle": RobotProfile(kinematics="diff", radius_m=0.22, height_m=0.141, max_speed=0.26, max_yaw_rate=1.82),
     "omni": RobotProfile(kinematics="omni", radius_m=0.18, max_speed=0.5, max_yaw_rate=1.0),
     "diff": RobotProfile(kinematics="diff", radius_m=0.18, max_speed=0.5, max_yaw_rate=1.0),
-    "go2": RobotProfile(kinematics="omni", radius_m=0.4, max_speed=0.5, max_yaw_rate=1.0, camera_ahead_m=0.327),
+    "go2": RobotProfile(
+        kinematics="omni",
+        radius_m=0.4,
+        half_width_m=0.22,
+        height_m=0.4,
+        max_speed=0.5,
+        max_yaw_rate=1.0,
+        camera_ahead_m=0.327,
+    ),
 }
 
 

@@ -2,7 +2,6 @@
 
 import io
 import os
-from dataclasses import asdict, replace
 from typing import Any, TypeVar
 
 import httpx
@@ -10,10 +9,19 @@ import PIL.Image
 from pydantic import BaseModel, ValidationError
 
 from mobile_vla.core.errors import InputError, MobileVLAError, UnreadableInstruction
-from mobile_vla.core.images import Image, squash
+from mobile_vla.core.images import Image, check_rgb, squash
 from mobile_vla.core.instructions import clean_instruction
 from mobile_vla.core.policy import Context, Decision, PolicySpec
-from mobile_vla.core.wire import CONTEXT_HEADER, KEY_HEADER, KEY_VARIABLE, Opened, WireContext, WireDecision
+from mobile_vla.core.wire import (
+    CONTEXT_HEADER,
+    KEY_HEADER,
+    KEY_VARIABLE,
+    Opened,
+    WireContext,
+    WireDecision,
+    WireStep,
+    to_base64,
+)
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -34,6 +42,8 @@ def _cause(response: httpx.Response) -> str:
 
 class RemotePolicy:
     """The key, if the server has one, comes from the variable VLA_API_KEY."""
+
+    device = "remote"
 
     def __init__(self, url: str) -> None:
         key = os.environ.get(KEY_VARIABLE)
@@ -78,13 +88,16 @@ class RemoteSession:
         self._policy, self._path = policy, f"/v1/sessions/{opened.session_id}/step"
 
     def step(self, rgb: Image, context: Context | None = None) -> Decision:
+        check_rgb(rgb)
+        spec, known = self._policy.spec, WireContext.of(context or Context(), rgb)
         # Squashed here and sent without loss, so the policy gets the very pixels that it would get locally.
         png = io.BytesIO()
-        PIL.Image.fromarray(squash(rgb, self._policy.spec.image_size)).save(png, "PNG", compress_level=1)
-        context = context or Context()
-        context = replace(context, aspect=context.aspect_of(rgb))
-        headers = {
-            "Content-Type": "image/png",
-            CONTEXT_HEADER: WireContext(**asdict(context)).model_dump_json(),
-        }
-        return self._policy.ask(WireDecision, "POST", self._path, content=png.getvalue(), headers=headers).unpacked()
+        frame = rgb if spec.needs_camera else squash(rgb, spec.image_size)
+        PIL.Image.fromarray(frame).save(png, "PNG", compress_level=1)
+        if known.scan is None and known.depth is None:
+            content = png.getvalue()
+            headers = {"Content-Type": "image/png", CONTEXT_HEADER: known.model_dump_json(exclude_defaults=True)}
+        else:
+            content = WireStep(image=to_base64(png.getvalue()), context=known).model_dump_json().encode()
+            headers = {"Content-Type": "application/json"}
+        return self._policy.ask(WireDecision, "POST", self._path, content=content, headers=headers).unpacked()

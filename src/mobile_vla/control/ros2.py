@@ -4,21 +4,40 @@ import json
 import math
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mobile_vla.control.profiles import RobotProfile
 from mobile_vla.control.ros_node import NEWEST_ONLY, SpinningNode, geometry, navigation, sensor, standard
-from mobile_vla.control.safety import EmergencyStop, stop_surely
+from mobile_vla.control.safety import STALE_S, EmergencyStop, stop_surely
 from mobile_vla.core.errors import SetupError
 from mobile_vla.core.motion import Pose, Twist
 from mobile_vla.core.robot import Observation, Scan, Vitals
-from mobile_vla.core.ros_images import image_of
+from mobile_vla.core.ros_images import depth_of, image_of
+from mobile_vla.core.sensors import checked_depth
 
 _DISCOVERY_S = 10.0
 _SETTLING_S = 1.0
 """Discovery has no end to wait for. After the camera and the base, this is for a range finder to be found too."""
+_DEPTH_SKEW_S = 0.12
+"""A depth image that is further than this from a frame in time does not show the same view."""
+_DEPTHS_KEPT = 8
+
+
+class _Arrival(NamedTuple):
+    """A picture, with the newest odometry and scan at the time when it came."""
+
+    message: Any
+    at_s: float
+    odometry: Pose | None = None
+    scan: np.ndarray | None = None
+
+    def apart_s(self, other: "_Arrival") -> float:
+        """By the stamps if both have one, and otherwise by their arrival."""
+        mine, theirs = (each.message.header.stamp for each in (self, other))
+        stamps = mine.sec + mine.nanosec / 1e9, theirs.sec + theirs.nanosec / 1e9
+        return float(abs(stamps[0] - stamps[1]) if all(stamps) else abs(self.at_s - other.at_s))
 
 
 class Ros2Robot:
@@ -29,7 +48,8 @@ class Ros2Robot:
     def __init__(self, profile: RobotProfile, emergency: EmergencyStop, dry_run: bool = False) -> None:
         self._profile, topics = profile, profile.topics
         self._ros = SpinningNode("mobile_vla")
-        self._frame: tuple[Any, float] = None, -math.inf
+        self._frame = _Arrival(None, -math.inf)
+        self._depths: tuple[_Arrival, ...] = ()
         self._scan: tuple[np.ndarray, float] | None = None
         self._odometry: Pose | None = None
         self._commands: Any = None
@@ -40,6 +60,9 @@ class Ros2Robot:
             node.create_subscription(navigation.Odometry, topics.odometry, self._on_odometry, NEWEST_ONLY)
         if topics.scan:
             node.create_subscription(sensor.LaserScan, topics.scan, self._on_scan, NEWEST_ONLY)
+        if topics.depth:
+            depth_type = sensor.CompressedImage if topics.depth.endswith("compressedDepth") else sensor.Image
+            node.create_subscription(depth_type, topics.depth, self._on_depth, NEWEST_ONLY)
         node.create_subscription(standard.Empty, topics.emergency_stop, lambda _: emergency.engage(), 10)
         self._status = node.create_publisher(standard.String, topics.status, 10)
         try:
@@ -53,12 +76,14 @@ class Ros2Robot:
         return self._scan is not None
 
     def observe(self) -> Observation:
-        message, arrived_at_s = self._frame
-        return Observation(image_of(message), arrived_at_s, self._odometry)
+        frame = self._frame
+        rgb, paired = image_of(frame.message), self._depth_for(frame)
+        depth = None if paired is None else checked_depth(depth_of(paired.message), rgb.shape)
+        return Observation(rgb, frame.at_s, frame.odometry or self._odometry, scan=frame.scan, depth=depth)
 
     def vitals(self) -> Vitals:
         scan = self._scan and Scan(self._scan[0], self.now() - self._scan[1])
-        return Vitals(self.now() - self._frame[1], scan, self._odometry)
+        return Vitals(self.now() - self._frame.at_s, scan, self._odometry)
 
     def move(self, twist: Twist) -> None:
         if self._commands is None:
@@ -89,7 +114,12 @@ class Ros2Robot:
 
     def _connect(self, dry_run: bool) -> None:
         node, topics = self._ros.node, self._profile.topics
-        self._wait_for(lambda: self._frame[0] is not None, f"No picture came on {topics.camera}")
+        self._wait_for(lambda: self._frame.message is not None, f"No picture came on {topics.camera}")
+        if topics.depth:
+            self._wait_for(
+                lambda: self._depth_for(self._frame) is not None,
+                f"No depth image with the time of a frame came on {topics.depth}",
+            )
         self.observe()  # A picture that cannot be read is an error now, and not in mid-run.
         if not dry_run:
             self._wait_for(lambda: node.count_subscribers(topics.cmd_vel) > 0, f"Nothing listens on {topics.cmd_vel}")
@@ -131,9 +161,18 @@ class Ros2Robot:
 
     def _on_frame(self, message: Any) -> None:
         """Frames are timed by their arrival, since clocks differ. One that repeats a stamp is not new."""
-        previous, stamp = self._frame[0], message.header.stamp
+        previous, stamp = self._frame.message, message.header.stamp
         if previous is None or stamp != previous.header.stamp or not (stamp.sec or stamp.nanosec):
-            self._frame = message, self.now()
+            scan = self.vitals().scan
+            points = scan.points if scan and scan.age_s <= STALE_S else None
+            self._frame = _Arrival(message, self.now(), self._odometry, points)
+
+    def _on_depth(self, message: Any) -> None:
+        self._depths = (*self._depths, _Arrival(message, self.now()))[-_DEPTHS_KEPT:]
+
+    def _depth_for(self, frame: _Arrival) -> _Arrival | None:
+        nearest = min(self._depths, key=frame.apart_s, default=None)
+        return nearest if nearest and frame.apart_s(nearest) <= _DEPTH_SKEW_S else None
 
     def _on_odometry(self, message: Any) -> None:
         position, turn = message.pose.pose.position, message.pose.pose.orientation

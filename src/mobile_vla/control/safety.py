@@ -121,5 +121,8 @@ def blocked(scan: Scan, twist: Twist, profile: RobotProfile) -> bool:
         return False
     forward = np.array(twist[:2]) / speed
     ahead, aside = scan.points @ forward, scan.points @ (-forward[1], forward[0])
-    reach = profile.radius_m + _OBSTACLE_MARGIN_M + speed * _REACTION_S + speed**2 / (2 * profile.max_acceleration)
-    return bool(((ahead > 0) & (ahead < reach) & (np.abs(aside) < profile.radius_m + _OBSTACLE_MARGIN_M / 2)).any())
+    # The body is a capsule, which is wider across its motion and shorter along it the more it moves sideways.
+    side_m = profile.body.side_m
+    front_m, half_width_m = side_m + (profile.radius_m - side_m) * np.abs(forward)
+    reach = front_m + _OBSTACLE_MARGIN_M + speed * _REACTION_S + speed**2 / (2 * profile.max_acceleration)
+    return bool(((ahead > 0) & (ahead < reach) & (np.abs(aside) < half_width_m + _OBSTACLE_MARGIN_M / 2)).any())

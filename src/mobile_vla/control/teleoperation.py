@@ -75,12 +75,16 @@ class Teleoperation:
         """
         if self.log and arrived:
             with contextlib.suppress(MobileVLAError):
-                self.log.add(self._robot.observe(), STOP)
+                self._add_frame(self.log, STOP)
         elif self.log:
             self.log.drop_final_stops()
         path = self.log.save(folder) if self.log else None
         self.log = None
         return path
+
+    def _add_frame(self, log: RunLog, twist: Twist) -> None:
+        seen = self._robot.observe()
+        log.add(seen.rgb, self._loop.context_of(seen), twist)
 
     def _record(self, twist: Twist, since_s: float) -> None:
         """From the first movement on: the wait before it would teach a policy to stand still.
@@ -94,7 +98,7 @@ class Teleoperation:
             self._frame_due_s = (
                 max(self._frame_due_s + log.period_s, now_s + log.period_s / 2) if log else now_s + log.period_s
             )
-            log.add(self._robot.observe(), twist)
+            self._add_frame(log, twist)
             self._since_frame.clear()
         self._since_frame.append((twist, now_s - since_s))
         twists, durations_s = zip(*self._since_frame, strict=True)

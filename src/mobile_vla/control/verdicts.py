@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mobile_vla.control.run_log import DRY_RUN_NOTE
+from mobile_vla.core.episode import ODOMETRY_NOTE
 from mobile_vla.core.errors import DataError, InputError, unknown_name
 from mobile_vla.core.files import staged
 from mobile_vla.data.reading import read_episodes
@@ -20,7 +21,7 @@ def _checked(text: str, where: str) -> str:
 def write_verdict(run: Path, verdict: str) -> str:
     """Returns the run's instruction, by which the operator can tell that it is the right one."""
     episode = next(read_episodes(run)) if run.is_file() else None
-    if episode is None or "odometry" not in episode.notes or episode.policy_driven is None:
+    if episode is None or ODOMETRY_NOTE not in episode.notes or episode.policy_driven is None:
         raise DataError(f"{run} is not a run that a policy drove. Give one of the .h5 files that `drive` wrote.")
     if DRY_RUN_NOTE in episode.notes:
         raise DataError(f"{run} is a dry run, in which nothing moved. Only a run that was driven has a verdict.")

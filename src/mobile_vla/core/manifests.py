@@ -9,6 +9,7 @@ from mobile_vla.core.files import staged
 from mobile_vla.core.settings import Settings
 
 CHECKPOINT_MANIFEST, EXPORT_MANIFEST = "policy.json", "export.json"
+NAVIGATOR_MANIFEST = "navigator.json"
 RUN_CHECKPOINTS = "checkpoints"
 """The folder of them in a training run."""
 

@@ -42,7 +42,7 @@ class _Window:
 
 
 def draw_map(view: MapView, size: int) -> PIL.Image.Image:
-    """An RGB picture of `size` by `size` pixels that holds all that is known, the robot, its path and the candidates."""
+    """An RGB picture of `size` by `size` pixels: all that is known, the robot, its path and the candidates."""
     window = _window_of(view, size * _SUPERSAMPLING)
     picture = _cells(view, window)
     pen = PIL.ImageDraw.Draw(picture)

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, SerializerFunctionWrapHandler, model_serializer
 
 from mobile_vla.core.actions import ActionSpace
 from mobile_vla.core.body import Body
@@ -14,6 +14,8 @@ from mobile_vla.core.images import Image
 from mobile_vla.core.map_view import MapView
 from mobile_vla.core.motion import Pose, Twist, Units
 from mobile_vla.core.settings import Settings
+
+_WRITTEN_ONLY_IF_SET = ("needs_camera", "time_limit_s", "distance_limit_m")
 
 
 class PolicySpec(Settings):
@@ -35,6 +37,12 @@ class PolicySpec(Settings):
     time_limit_s: PositiveFloat | None = None
     distance_limit_m: PositiveFloat | None = None
     """What one instruction may take unless the user sets a limit. None leaves the control loop's own defaults."""
+
+    # A return type would take the place of the fields in the JSON schema.
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        """A robot with an earlier version refuses keys that it does not know, in an export or from a server."""
+        return {key: value for key, value in serialize(self).items() if value or key not in _WRITTEN_ONLY_IF_SET}
 
     @property
     def axes(self) -> tuple[str, ...]:

@@ -1,10 +1,13 @@
 """Checks of a depth image and a scan, cheap enough for every step."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mobile_vla.core.errors import InputError
-from mobile_vla.core.images import MAX_PIXELS
+from mobile_vla.core.images import MAX_PIXELS, Image
+from mobile_vla.core.policy import Context
 
 MAX_SCAN_POINTS = 100_000
 _MOST_METRES = 100.0
@@ -17,7 +20,17 @@ _ASPECT_TOLERANCE = 0.02
 _SAMPLES = 4096
 
 
-def checked_depth(depth: ArrayLike, rgb_shape: tuple[int, ...]) -> NDArray[np.float32]:
+def checked_context(context: Context, rgb: Image) -> Context:
+    """With its scan and its depth image checked, and in metres. `rgb` may have been resized, if `aspect` says so."""
+    shape = (rgb.shape[0], rgb.shape[0] * context.aspect_of(rgb))
+    return replace(
+        context,
+        scan=None if context.scan is None else checked_scan(context.scan),
+        depth=None if context.depth is None else checked_depth(context.depth, shape),
+    )
+
+
+def checked_depth(depth: ArrayLike, rgb_shape: tuple[float, ...]) -> NDArray[np.float32]:
     """A new (height, width) array of metres, in which 0 is unknown.
 
     `depth` may have any resolution, if it has the aspect of the frame. Integers are millimetres, as depth cameras give
@@ -56,7 +69,7 @@ def checked_depth(depth: ArrayLike, rgb_shape: tuple[int, ...]) -> NDArray[np.fl
 
 
 def checked_scan(scan: ArrayLike) -> NDArray[np.float32]:
-    """(N, 2) in metres ahead and to the left, without the points that are no reading: NaN, infinite or at the origin."""
+    """(N, 2) in metres ahead and to the left, without the points that are NaN, infinite or at the origin."""
     values = _numbers(scan, "The scan")
     if not values.size:
         return np.zeros((0, 2), np.float32)
@@ -87,15 +100,15 @@ def _numbers(values: ArrayLike, what: str) -> np.ndarray:
     return array
 
 
-def _check_aspect(shape: tuple[int, ...], rgb_shape: tuple[int, ...]) -> None:
+def _check_aspect(shape: tuple[int, ...], rgb_shape: tuple[float, ...]) -> None:
     """A small image may be a pixel off, from rounding."""
     rows, columns = shape
     height, width = rgb_shape[:2]
     expected_rows = columns * height / width
     if abs(rows - expected_rows) > max(_ASPECT_TOLERANCE * expected_rows, 0.5 + 0.5 * height / width):
         raise InputError(
-            f"The depth image is {columns}x{rows} and the frame is {width}x{height}, so they do not show the same view. "
-            "Give depth that is aligned with the colour camera, as (height, width)."
+            f"The depth image is {columns}x{rows} and the frame is {width:.0f}x{height:.0f}, so they do not show the "
+            "same view. Give depth that is aligned with the colour camera, as (height, width)."
         )
 
 

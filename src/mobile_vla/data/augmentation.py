@@ -65,6 +65,8 @@ def augmented(episode: Episode, settings: Augmentation, copy: int, rng: Generato
         mirror=settings.mirror and copy % 2 == 1 and not simulated,
     )
     altered = replace(episode, images=LazyFrames(len(episode), lambda index: change(episode.images[index])))
+    if cut or change.mirror:
+        altered = altered.without_geometry()
     if not change.mirror:
         return altered
     return replace(

@@ -74,4 +74,5 @@ def _retimed(episode: Episode, options: ReadOptions) -> Episode:
         policy_driven=None if episode.policy_driven is None else episode.policy_driven[until_next].any(axis=1),
         lessons=(),
         masks=None,
+        **episode.context_columns(frames.tolist()),
     )

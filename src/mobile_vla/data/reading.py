@@ -157,6 +157,7 @@ def _decode_all(episode: Episode) -> None:
     for index in range(len(episode)):
         try:
             episode.images[index]
+            episode.context(index)
         except InputError as error:
             raise DataError(f"frame {index}: {error}") from error
 

@@ -1,8 +1,10 @@
 """The server."""
 
+import contextlib
 import os
 import socket
 from collections.abc import Callable
+from dataclasses import replace
 from types import FrameType
 
 import numpy as np
@@ -13,14 +15,16 @@ from fastapi.responses import JSONResponse
 from fastapi.security import APIKeyHeader
 
 from mobile_vla.control.station import Station
+from mobile_vla.core.camera import Camera
 from mobile_vla.core.errors import InputError, MobileVLAError
-from mobile_vla.core.policy import Policy
+from mobile_vla.core.motion import Pose
+from mobile_vla.core.policy import Context, Policy
 from mobile_vla.core.settings import first_fault
 from mobile_vla.core.wire import KEY_HEADER, KEY_VARIABLE
 from mobile_vla.serving.console.routes import console_routes
 from mobile_vla.serving.gate import Gate, is_loopback
 from mobile_vla.serving.legacy import legacy_routes
-from mobile_vla.serving.sessions import session_routes
+from mobile_vla.serving.sessions import STEP_SCHEMAS, session_routes
 from mobile_vla.serving.workers import Workers
 
 
@@ -33,11 +37,21 @@ def key_for(host: str) -> str | None:
     return key
 
 
+def _warm_up(policy: Policy) -> None:
+    """On a blank frame. A policy that refuses this made-up input, as one that needs a scan may, is not broken."""
+    instruction, context = "stop", Context(captured_at_s=0.0, odometry=Pose())
+    if policy.spec.needs_camera:
+        # A stop needs no perception, and would leave the slowest models cold.
+        instruction, context = "go to the chair", replace(context, camera=Camera(fov_deg=80, height_m=0.4))
+    with contextlib.suppress(InputError):
+        policy.start(instruction).step(np.zeros((*policy.spec.image_size, 3), np.uint8), context)
+
+
 def create_app(
     policy: Policy, name: str, key: str | None = None, capacity: int = 8, station: Station | None = None
 ) -> FastAPI:
     """Warms the policy up first, so a server that answers at all is ready. With a `station` it has the console."""
-    policy.start("stop").step(np.zeros((*policy.spec.image_size, 3), np.uint8))
+    _warm_up(policy)
     # The page at /docs runs a script from the internet, which must not share an origin with a robot's controls.
     app = FastAPI(title="mobile-vla", docs_url=None if station else "/docs", redoc_url=None)
     app.add_middleware(Gate, key=key)
@@ -47,10 +61,12 @@ def create_app(
     )
     app.include_router(session_routes(policy, workers), dependencies=documented_key)
     app.include_router(
-        legacy_routes(policy, name, getattr(policy, "device", "remote"), workers), dependencies=documented_key
+        legacy_routes(policy, name, str(getattr(policy, "device", "unknown")), workers), dependencies=documented_key
     )
     if station:
         app.include_router(console_routes(station, key))
+    schemas = app.openapi()["components"]["schemas"]
+    schemas.update(STEP_SCHEMAS | schemas)
 
     @app.exception_handler(MobileVLAError)
     async def refuse(request: Request, error: MobileVLAError) -> JSONResponse:

@@ -1,6 +1,5 @@
 """Mobile VLA's HTTP contract. Its clients send no session id, so each address has one history."""
 
-import base64
 import time
 from dataclasses import dataclass, field
 from typing import Literal
@@ -11,9 +10,10 @@ from pydantic import BaseModel, Field
 from mobile_vla.control.execution import ChunkReuse, snapped
 from mobile_vla.core.actions import ActionTable
 from mobile_vla.core.errors import InputError
-from mobile_vla.core.images import Image, decode_image
+from mobile_vla.core.images import decode_image
 from mobile_vla.core.instructions import clean_instruction
 from mobile_vla.core.policy import Decision, Policy, PolicySpec, Session
+from mobile_vla.core.wire import from_base64
 from mobile_vla.serving.sessions import MOST_SESSIONS
 from mobile_vla.serving.workers import Workers, unavailable
 
@@ -52,14 +52,6 @@ def planar_action(decision: Decision, spec: PolicySpec) -> tuple[float, float]:
     return (0.0, 0.0) if abs(yaw) > slack else (x, y)
 
 
-def _picture(text: str) -> Image:
-    try:
-        data = base64.b64decode("".join(text.rpartition("base64,")[2].split()), validate=True)
-    except ValueError as error:
-        raise InputError(f"The image is not base64: {error}.") from error
-    return decode_image(data)
-
-
 def _address(request: Request) -> str:
     return request.client.host if request.client else ""
 
@@ -77,7 +69,10 @@ def legacy_routes(policy: Policy, name: str, device: str, workers: Workers) -> A
     def decide(question: Question, history: _History) -> tuple[_History, Decision]:
         if policy.spec.commands:
             raise InputError("This policy speaks in commands, which /predict cannot carry. Use /v1/sessions.")
-        rgb, instruction = _picture(question.image), clean_instruction(question.instruction)
+        if policy.spec.needs_camera:
+            raise InputError("This policy must know the camera, which /predict cannot carry. Use /v1/sessions.")
+        rgb = decode_image(from_base64(question.image, "The image"))
+        instruction = clean_instruction(question.instruction)
         session = history.session
         if session is None or history.instruction != instruction:
             session = policy.start(instruction)

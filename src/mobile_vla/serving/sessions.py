@@ -8,21 +8,41 @@ from fastapi import APIRouter, Header, HTTPException, Request
 from pydantic import BaseModel, ValidationError
 
 from mobile_vla.core.errors import InputError
-from mobile_vla.core.images import decode_image
-from mobile_vla.core.policy import Policy, PolicySpec, Session
+from mobile_vla.core.images import Image, decode_image
+from mobile_vla.core.policy import Context, Policy, PolicySpec, Session
 from mobile_vla.core.settings import first_fault
-from mobile_vla.core.wire import CONTEXT_HEADER, Opened, WireContext, WireDecision
+from mobile_vla.core.wire import CONTEXT_HEADER, Opened, WireContext, WireDecision, WireStep, from_base64
 from mobile_vla.serving.workers import Workers
 
 MOST_SESSIONS = 256
 IDLE_LIMIT_S = 600.0
-_PICTURE = {
-    "content": {kind: {"schema": {"type": "string", "format": "binary"}} for kind in ("image/jpeg", "image/png")}
-}
+_STEP_SCHEMA = WireStep.model_json_schema(ref_template="#/components/schemas/{model}")
+STEP_SCHEMAS = _STEP_SCHEMA.pop("$defs")
+"""Those that the step's body refers to. FastAPI does not find them, since the route reads its body itself."""
+_PICTURE = {"schema": {"type": "string", "format": "binary"}}
+_BODY = {"content": {"image/jpeg": _PICTURE, "image/png": _PICTURE, "application/json": {"schema": _STEP_SCHEMA}}}
 
 
 class Opening(BaseModel):
     instruction: str
+
+
+def _read_step(body: bytes, header: str) -> tuple[Image, Context]:
+    """A body is told by its first byte, since clients label pictures with any type."""
+    in_body = body[:64].lstrip().startswith(b"{")
+    if in_body and header != "{}":
+        raise InputError(f"A JSON body holds its own `context`. Leave out the header {CONTEXT_HEADER}.")
+    try:
+        if in_body:
+            step = WireStep.model_validate_json(body)
+            picture, context = from_base64(step.image, "The image"), step.context
+        else:
+            picture, context = body, WireContext.model_validate_json(header)
+    except ValidationError as error:
+        place = "body" if in_body else f"header {CONTEXT_HEADER}"
+        raise InputError(f"The {place} is not valid: {first_fault(error.errors()).rstrip('.')}.") from error
+    rgb = decode_image(picture)
+    return rgb, context.unpacked(rgb)
 
 
 def session_routes(policy: Policy, workers: Workers) -> APIRouter:
@@ -41,24 +61,20 @@ def session_routes(policy: Policy, workers: Workers) -> APIRouter:
         sessions[session_id] = await workers.run(session_id, lambda: policy.start(opening.instruction))
         return Opened(session_id=session_id)
 
-    @router.post("/sessions/{session_id}/step", openapi_extra={"requestBody": _PICTURE})
+    @router.post("/sessions/{session_id}/step", openapi_extra={"requestBody": _BODY})
     async def step(
         session_id: str,
         request: Request,
         context: Annotated[str, Header(alias=CONTEXT_HEADER, description="JSON, with the fields of a Context.")] = "{}",
     ) -> WireDecision:
-        """Decide on the JPEG or PNG in the body."""
+        """Decide on the JPEG or PNG in the body. With a scan or a depth image, send JSON instead."""
         if request.headers.get("content-type", "").startswith("multipart/"):
             raise InputError("Send the picture's bytes as the body itself, and not as a form.")
-        picture = await request.body()
+        body = await request.body()
         if (session := sessions.get(session_id)) is None:
             raise HTTPException(404, "There is no such session. It may have expired: start a new one.")
-        try:
-            known = WireContext.model_validate_json(context).unpacked()
-        except ValidationError as error:
-            raise InputError(f"The header {CONTEXT_HEADER} is not valid: {first_fault(error.errors())}.") from error
         sessions[session_id] = session
-        return WireDecision.of(await workers.run(session_id, lambda: session.step(decode_image(picture), known)))
+        return await workers.run(session_id, lambda: WireDecision.of(session.step(*_read_step(body, context))))
 
     @router.delete("/sessions/{session_id}", status_code=204)
     async def end(session_id: str) -> None:
