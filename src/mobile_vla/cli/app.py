@@ -20,6 +20,7 @@ from mobile_vla.cli import (
     train,
     train_routes,
     trials,
+    try_policy,
 )
 from mobile_vla.core.errors import MobileVLAError
 
@@ -31,6 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(demo.demo)
+app.command("try")(try_policy.try_policy)
 app.add_typer(data.app, name="data")
 app.command()(train.train)
 app.command()(adapt.adapt)
