@@ -21,6 +21,7 @@ from mobile_vla.sim.suites import Suite
 from mobile_vla.training.trainer import train
 from tests import tiny
 from tests.fakes import served, steady, until
+from tests.mapping_policy import CAMERA, MappingPolicy
 
 SPIN = steady(0, 0, 0.5)
 expect.set_options(timeout=90_000)
@@ -131,3 +132,18 @@ def test_another_origin_a_wrong_key_and_a_second_operator_are_refused(tmp_path):
             greet(first, "secret")
             with pytest.raises(ConnectionClosed, match="Another tab"):
                 greet(second, "secret")
+
+
+def test_the_page_shows_the_map_and_what_the_policy_is_doing(page, tmp_path):
+    robot = LiveBase(stage("go to the red box"), base_named("diff"), Suite.named("objects"))
+    policy, profile = MappingPolicy(), PROFILES["diff"].model_copy(update={"camera": CAMERA})
+    station = Station(ControlLoop(robot, policy, profile, Limits(reply_s=30)), tmp_path, robot)
+    with contextlib.closing(station), served(policy, station=station) as url:
+        page.goto(url)
+        expect(page.locator("#room")).to_contain_text("red box")
+        expect(page.locator("#world")).to_be_hidden()
+        page.get_by_label("Instruction").fill("go to the sofa")
+        page.keyboard.press("Enter")
+        expect(page.locator("#label")).to_have_text("going to the sofa")
+        expect(page.locator("#world")).to_have_js_property("naturalWidth", 440)
+        expect(page.get_by_text("Green is free floor")).to_be_visible()

@@ -47,16 +47,23 @@ function showState(state) {
   element("decisions").replaceChildren();
   for (const { twist, latency_ms, label } of state.decisions) {
     const row = element("decisions").insertRow();
+    row.title = label ?? "";
     for (const text of [...twist.map((value) => (Math.round(100 * value) / 100 + 0).toFixed(2)), latency_ms.toFixed(0), label ?? ""]) {
       row.insertCell().textContent = text;
     }
   }
 }
 
-function showPictures({ camera, map }) {
+function showPictures({ camera, decision }) {
   element("camera").src = camera;
-  element("seen").hidden = !map;
-  if (map) element("map").src = map;
+  if (decision === undefined) return;
+  element("seen").hidden = !decision;
+  element("mapped").hidden = !decision?.world;
+  element("label").textContent = decision?.label ?? "";
+  if (!decision) return;
+  element("map").src = decision.heatmaps;
+  element("floor").hidden = !decision.has_floor;
+  if (decision.world) element("world").src = decision.world;
 }
 
 function connect() {

@@ -5,15 +5,18 @@ import contextlib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field, ValidationError
 
+from mobile_vla.control.loop import Step
 from mobile_vla.control.safety import STALE_S
 from mobile_vla.control.station import Station
 from mobile_vla.core.errors import MobileVLAError
-from mobile_vla.core.images import encode_jpeg
-from mobile_vla.core.overlay import with_grounding
+from mobile_vla.core.images import Image, encode_jpeg
+from mobile_vla.core.map_drawing import draw_map
+from mobile_vla.core.overlay import with_heatmaps
 from mobile_vla.core.pages import data_url
 from mobile_vla.serving.gate import key_fits
 
@@ -22,6 +25,7 @@ _PAGE_RULES = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 }
 _PICTURE_PERIOD_S = 0.1
+_MAP_SIZE = 440
 _PING_PERIOD_S = 0.1
 _SILENCE_S = 0.45
 _Share = Annotated[float, Field(ge=-1, le=1)]
@@ -121,17 +125,35 @@ def _state(station: Station) -> dict[str, Any]:
 
 
 async def _send_pictures(socket: WebSocket, station: Station) -> None:
+    """A decision's pictures are drawn and sent once. Null takes them off the page."""
+    shown: Step | None = None
     while True:
         try:
-            await socket.send_json(await asyncio.to_thread(_pictures, station))
+            pictures: dict[str, Any] = {"camera": await asyncio.to_thread(_camera_picture, station)}
+            newest = next(reversed(list(station.steps)), None)
+            if newest is not shown:
+                pictures["decision"] = newest and await asyncio.to_thread(_decision_pictures, newest)
+                shown = newest
+            await socket.send_json(pictures)
         except MobileVLAError as error:
             station.message = f"The camera's picture cannot be shown. {error}"
         await asyncio.sleep(_PICTURE_PERIOD_S)
 
 
-def _pictures(station: Station) -> dict[str, str]:
-    """A map is drawn on the frame that it was made from, since the live one has moved on."""
-    pictures = {"camera": station.loop.robot.observe().rgb}
-    for step in list(station.steps)[-1:]:
-        pictures["map"] = with_grounding(step.observation.rgb, step.decision.grounding)
-    return {name: data_url(encode_jpeg(rgb, 70), "image/jpeg") for name, rgb in pictures.items()}
+def _camera_picture(station: Station) -> str:
+    return _jpeg_url(station.loop.robot.observe().rgb)
+
+
+def _decision_pictures(step: Step) -> dict[str, Any]:
+    """Heatmaps are drawn on the frame that they were made from, since the live one has moved on."""
+    decision = step.decision
+    return {
+        "heatmaps": _jpeg_url(with_heatmaps(step.observation.rgb, decision)),
+        "has_floor": decision.floor is not None,
+        "world": decision.map and _jpeg_url(np.asarray(draw_map(decision.map, _MAP_SIZE)), 88),
+        "label": decision.label,
+    }
+
+
+def _jpeg_url(rgb: Image, quality: int = 70) -> str:
+    return data_url(encode_jpeg(rgb, quality), "image/jpeg")
