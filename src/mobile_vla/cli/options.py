@@ -4,16 +4,17 @@ import dataclasses
 import functools
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mobile_vla.core.errors import InputError
+from mobile_vla.core.errors import InputError, choose
 
 if TYPE_CHECKING:
     from mobile_vla.data.reading import Recordings
+    from mobile_vla.sim.suites import Worlds
 
 PolicyName = Annotated[
     str, typer.Argument(metavar="POLICY", help="A shipped name such as default, a folder, or a URL.")
@@ -24,6 +25,12 @@ Precision = Annotated[str, typer.Option(help="fp32, bf16 or fp16. By default bf1
 Kinds = Annotated[str | None, typer.Option(help="Only these kinds of object, as in box,ball.")]
 Language = Annotated[str, typer.Option(help="Of the suite's instructions: en or ko.")]
 Look = Annotated[str | None, typer.Option(help="playroom: a look unlike any in training, in place of random ones.")]
+ScenePath = Annotated[
+    Path | None, typer.Option("--scene", help="Simulate this scene: a folder, or an MJCF, OBJ or glTF file.")
+]
+Sensors = Annotated[
+    str | None, typer.Option(help="What the simulated robot has: rgb (the default), or also a scan or depth.")
+]
 Snap = Annotated[bool, typer.Option("--snap", help="Round each axis to zero or to its limit.")]
 ReuseChunk = Annotated[bool, typer.Option("--reuse-chunk", help="Drive each chunk to its end before the next.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
@@ -37,6 +44,37 @@ Report = Annotated[Path | None, typer.Option(help="Write a self-contained HTML p
 
 def print_json(result: Any) -> None:
     typer.echo(json.dumps(dataclasses.asdict(result), ensure_ascii=False))
+
+
+def refuse(reason: str, **options: object) -> None:
+    """Raises if any of these options was given. `reason` goes on from its name, as in "goes with --suite"."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise InputError(f"--{name.replace('_', '-')} {reason}.")
+
+
+def chosen_worlds(
+    suite: str | None,
+    scenes: Sequence[Path],
+    kinds: str | None = None,
+    language: str = "en",
+    look: str | None = None,
+    absent: bool = False,
+) -> "Worlds":
+    """From --suite or --scene, and the options that go with them. With neither, it is the suite objects."""
+    from mobile_vla.sim.scenes.suite import HOMES, SceneSuite
+    from mobile_vla.sim.suites import SUITES, Suite
+
+    if suite and scenes:
+        raise InputError("--suite and --scene each choose where to drive. Leave one of them out.")
+    if suite:
+        choose("suite", suite, dict.fromkeys([*SUITES, HOMES]))
+    if scenes or suite == HOMES:
+        other_language = None if language == "en" else language
+        refuse("goes with the suites of simple shapes only", kinds=kinds, look=look, language=other_language)
+        return SceneSuite.of(scenes, absent)
+    refuse("goes with --suite homes or --scene. Among simple shapes, use --suite absent", absent=absent)
+    return Suite.named(suite or "objects", kinds, language, look)
 
 
 @dataclasses.dataclass(frozen=True)

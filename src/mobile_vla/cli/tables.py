@@ -64,8 +64,11 @@ def print_sweep(sweep: "Sweep") -> None:
 
 def print_suite(summary: "SuiteSummary") -> None:
     name = ", ".join(filter(None, [summary.suite, summary.language, summary.look]))
-    typer.echo(f"{name}, on the {summary.robot} base, seed {summary.seed}, with {', '.join(summary.kinds)}")
+    details = [", ".join(summary.kinds), str(summary.rigging), "absent goals" if summary.absent else ""]
+    typer.echo(f"{name}, on the {summary.robot} base, seed {summary.seed}, with {'; '.join(filter(None, details))}")
     _print_scores(summary)
+    if summary.causes:
+        typer.echo("Causes of failure: " + ", ".join(f"{n} {cause}" for cause, n in summary.causes.items()) + ".")
     if summary.ndtw is not None:
         typer.echo(
             f"NE {summary.navigation_error_m:.2f} m, OS {summary.oracle_success_rate:.1%}, nDTW {summary.ndtw:.2f}."

@@ -29,7 +29,7 @@ class Sweep(SuiteSummary):
     levels: list[Level]
 
 
-def factors_named(names: str, robot: str) -> list[str]:
+def factors_named(names: str, robot: str, in_meshes: bool = False) -> list[str]:
     """From "all", or from names with commas."""
     chosen = list(dict.fromkeys(name.strip() for name in names.split(",")))
     for name in chosen:
@@ -37,6 +37,10 @@ def factors_named(names: str, robot: str) -> list[str]:
     possible = [name for name in FACTORS if name != "height" or robot in MOVES_SIDEWAYS]
     if "height" in chosen and "height" not in possible:
         raise InputError("A legged robot's camera is fixed, so its height cannot be swept. Use omni or diff.")
+    if in_meshes:
+        if "light" in chosen:
+            raise InputError("A scene of meshes has its own lights, so light cannot be swept in it.")
+        possible.remove("light")
     return possible if "all" in chosen else chosen
 
 

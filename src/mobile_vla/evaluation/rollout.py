@@ -1,17 +1,19 @@
 """One closed-loop episode, of a policy or of one of its controls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from mobile_vla.control.loop import ControlLoop, Step
+from mobile_vla.control.loop import ControlLoop
 from mobile_vla.control.profiles import RobotProfile
 from mobile_vla.control.safety import Limits
 from mobile_vla.core.errors import InputError, UnreadableInstruction
 from mobile_vla.core.images import Image
 from mobile_vla.core.motion import STOP, Pose
 from mobile_vla.core.policy import Context, Decision, Policy, PolicySpec, Session
+from mobile_vla.core.robot import Observation
+from mobile_vla.evaluation.causes import Cause, cause_of
 from mobile_vla.locomotion.bases import base_named
 from mobile_vla.sim.base import SimulatedBase
 from mobile_vla.sim.expert import Expert
@@ -21,6 +23,8 @@ from mobile_vla.sim.trial import Trial
 from mobile_vla.sim.world import World
 
 Condition = Literal["policy", "expert", "blank_image", "wrong_instruction", "last_clause"]
+
+_MOST_PICTURED = 100
 
 
 def controls_for(world: World) -> tuple[Condition, ...]:
@@ -37,6 +41,53 @@ class Rollout:
     decisions: tuple[Decision, ...]
     times_s: tuple[float, ...]
     """When each was made."""
+    cause: Cause | None = None
+    """Of a failure in a scene of meshes."""
+    pictured: tuple[int, ...] = (0,)
+    """The decisions that still have their heatmaps and map: evenly spaced ones, and the last."""
+
+    @property
+    def group(self) -> str:
+        """What reports sort it by."""
+        return self.cause or self.outcome.ending
+
+    def without_pictures(self) -> "Rollout":
+        """Only the last decision keeps them."""
+        decisions = (*map(_bare, self.decisions[:-1]), *self.decisions[-1:])
+        return replace(self, decisions=decisions, pictured=self.pictured[-1:])
+
+
+def _bare(decision: Decision) -> Decision:
+    return replace(decision, grounding=None, floor=None, map=None)
+
+
+class Recorder:
+    """Makes a `Rollout` of the decisions on a base. However long the run, few of them keep their pictures."""
+
+    def __init__(self, base: SimulatedBase) -> None:
+        self._base, self._stride = base, 1
+        self._poses: list[Pose] = []
+        self._decisions: list[Decision] = []
+        self._times_s: list[float] = []
+
+    def add(self, decision: Decision) -> None:
+        """Call it before the decision is carried out."""
+        decisions = self._decisions
+        if (len(decisions) - 1) % self._stride:
+            decisions[-1] = _bare(decisions[-1])
+        if len(decisions) >= _MOST_PICTURED * self._stride:
+            dropped = slice(self._stride, None, 2 * self._stride)
+            decisions[dropped] = map(_bare, decisions[dropped])
+            self._stride *= 2
+        decisions.append(decision)
+        self._poses.append(self._base.pose)
+        self._times_s.append(self._base.now())
+
+    def finish(self, outcome: Outcome) -> Rollout:
+        world, poses, count = self._base.world, (*self._poses, self._base.pose), len(self._decisions)
+        cause = cause_of(world, outcome, poses, self._decisions, self._times_s)
+        pictured = (*range(0, count - 1, self._stride), count - 1) if count else ()
+        return Rollout(world, outcome, poses, tuple(self._decisions), tuple(self._times_s), cause, pictured)
 
 
 @dataclass(frozen=True)
@@ -74,24 +125,23 @@ def roll_out(
         instruction = world.goal.last_clause
     if condition == "blank_image":
         driver = _Blindfolded(driver)
+    recorder = Recorder(trial.base)
     try:
         session = driver.start(instruction)
     except UnreadableInstruction:
-        refusal = Decision(STOP, driver.spec.control_period_s, gave_up=True)
-        return Rollout(
-            trial.base.world, judge(trial.base, False, unable=True), (trial.base.pose,) * 2, (refusal,), (0.0,)
-        )
+        recorder.add(Decision(STOP, driver.spec.control_period_s, gave_up=True))
+        return recorder.finish(judge(trial.base, False, unable=True))
     if profile:
         return _through_control_loop(driver, instruction, trial.base, profile, time_limit_s)
     # No picture is drawn for those who would not look at it.
-    unseeing, stand_in = isinstance(driver, Expert | _Blindfolded), np.zeros((*world.camera.image_size, 3), np.uint8)
-    poses, decisions, times = [trial.base.pose], [], []
+    unseeing = isinstance(driver, Expert) or (isinstance(driver, _Blindfolded) and world.sensors != "depth")
+    black = np.zeros((*world.camera.image_size, 3), np.uint8)
     while trial.outcome is None:
-        times.append(trial.base.now())
-        decisions.append(session.step(stand_in if unseeing else trial.base.observe().rgb, trial.context()))
-        trial.carry_out(decisions[-1])
-        poses.append(trial.base.pose)
-    return Rollout(trial.base.world, trial.outcome, tuple(poses), tuple(decisions), tuple(times))
+        seen = Observation(black, trial.base.now(), scan=trial.base.scan()) if unseeing else trial.base.observe()
+        decision = session.step(seen.rgb, trial.context(seen))
+        recorder.add(decision)
+        trial.carry_out(decision)
+    return recorder.finish(trial.outcome)
 
 
 def _through_control_loop(
@@ -99,16 +149,10 @@ def _through_control_loop(
 ) -> Rollout:
     """As a real robot is driven: within the profile's limits, and with more time in step with a lower speed."""
     limits = Limits(time_s=time_limit_s * max(MAX_SPEED / profile.max_speed, 1), distance_m=MAX_SPEED * time_limit_s)
-    poses, decisions, times = [], [], []
-
-    def keep(step: Step) -> None:
-        poses.append(base.pose)
-        decisions.append(step.decision)
-        times.append(base.now())
-
-    end = ControlLoop(base, policy, profile, limits, notify=lambda _: None).run(instruction, keep, lambda: base.touched)
+    recorder, loop = Recorder(base), ControlLoop(base, policy, profile, limits, notify=lambda _: None)
+    end = loop.run(instruction, lambda step: recorder.add(step.decision), lambda: base.touched)
     if end.ending == "fault":
         raise InputError(end.detail)
     base.wait(base.stopping_s)
     outcome = judge(base, end.ending == "arrived", end.ending == "gave up", unable=end.ending == "stuck")
-    return Rollout(base.world, outcome, (*poses, base.pose), tuple(decisions), tuple(times))
+    return recorder.finish(outcome)

@@ -5,14 +5,15 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from mobile_vla.core.body import Body
 from mobile_vla.core.errors import InputError
-from mobile_vla.core.images import Image
 from mobile_vla.core.motion import STOP, Pose, Twist
 from mobile_vla.locomotion.gait import Gait
 from mobile_vla.locomotion.physics import CONTROL_STEP_S
 from mobile_vla.locomotion.walker import Walker
-from mobile_vla.sim.base import SimulatedBase, limited
+from mobile_vla.sim.base import SimulatedBase, drifted, limited
 from mobile_vla.sim.world import World
 
 _SETTLING_S = 0.6
@@ -29,18 +30,22 @@ class LeggedBase(SimulatedBase):
     def __init__(self, world: World, gait: Gait) -> None:
         self._robot, (ahead, _, above) = gait.robot, gait.robot.camera
         super().__init__(replace(world, camera=world.camera.mounted(ahead, gait.robot.height + above)), "omni")
+        along, across, radii = np.array(self._robot.outline).T
+        reach_m, side_m = float((np.hypot(along, across) + radii).max()), float((np.abs(across) + radii).max())
+        self.body = Body(radius_m=reach_m, half_width_m=side_m, height_m=self.body.height_m)
         self.stopping_s += _SETTLING_S
         self._walker = Walker(gait, 1, "flat", self._rng, varied=False)
         self._physics, self._command, self._owed_s = self._walker.walking.physics, STOP, 0.0
         self._standing_s, self._lag = 0.0, np.zeros(2)
         self._physics.stand(0, world.start.yaw)
-        self._odometry_gain = 1 + self._rng.uniform(-_ODOMETRY_ERROR, _ODOMETRY_ERROR)
+        error = self._rng.uniform(-_ODOMETRY_ERROR, _ODOMETRY_ERROR)
+        self._drift = world.motors.drift or (error, error)
         self._roll(_SETTLING_S)
 
-    def _picture(self) -> Image:
+    def _viewpoint(self) -> tuple[ArrayLike, ArrayLike]:
         motion, qpos = self._physics.motion(), self._physics.qpos[0].copy()
         foot = np.add(qpos[:3], (*self.world.start[:2], 0)) - self._robot.height * motion.rotation[0, :, 2]
-        return self._renderer.rgb_from(foot, qpos[3:7])
+        return foot, qpos[3:7]
 
     def move(self, twist: Twist) -> None:
         if self.touched and twist != STOP:
@@ -72,7 +77,7 @@ class LeggedBase(SimulatedBase):
             pose = Pose(
                 float(motion.position[0, 0]) + start_x, float(motion.position[0, 1]) + start_y, float(motion.yaw[0])
             )
-            measured = Twist(*(self._odometry_gain * each for each in self.pose.twist_to(pose, CONTROL_STEP_S)))
+            measured = drifted(self.pose.twist_to(pose, CONTROL_STEP_S), self._drift)
             self.odometry = self.odometry.advanced(measured, CONTROL_STEP_S)
             lag = self._lag + CONTROL_STEP_S * np.subtract(self._command, measured)[:2]
             self._lag = lag.clip(-_MOST_LAG_M, _MOST_LAG_M) * (self._command != STOP)

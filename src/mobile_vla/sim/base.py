@@ -5,14 +5,16 @@ from collections import deque
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from mobile_vla.core.body import Body
 from mobile_vla.core.errors import InputError, choose
-from mobile_vla.core.images import Image
 from mobile_vla.core.motion import STOP, Pose, Twist
-from mobile_vla.core.robot import Observation, Vitals
-from mobile_vla.sim.drawing.rendering import Renderer
-from mobile_vla.sim.hardware import BASE_RADIUS, MAX_SPEED, MAX_YAW_RATE
+from mobile_vla.core.robot import Observation, Scan, Vitals
+from mobile_vla.sim.drawing.mesh_view import view_of
+from mobile_vla.sim.drawing.rendering import Renderer, level
+from mobile_vla.sim.hardware import BASE_HEIGHT, BASE_RADIUS, MAX_SPEED, MAX_YAW_RATE
+from mobile_vla.sim.sensors import noisy_depth, noisy_scan
 from mobile_vla.sim.world import World
 
 MOVES_SIDEWAYS = {"omni": True, "diff": False}
@@ -37,7 +39,12 @@ class SimulatedBase:
         self.odometry = Pose()
         self.stopping_s = world.motors.delay_s
         """How long after a stop is commanded it is at rest."""
-        self._renderer = Renderer(world)
+        self.body = Body(radius_m=BASE_RADIUS, height_m=BASE_HEIGHT)
+        self.camera = world.camera.calibration(world.camera.tilt_error)
+        """As a policy is told it."""
+        self._renderer = view_of(world)
+        self._depth_rng, self._scan_rng = (np.random.default_rng([world.noise_seed, stream]) for stream in (2, 3))
+        self._scanned: tuple[float, NDArray[np.float64]] | None = None
         self._rng = np.random.default_rng(world.noise_seed)
         self._camera_rng = np.random.default_rng([world.noise_seed, 1])
         self._frame: Observation | None = None
@@ -56,14 +63,30 @@ class SimulatedBase:
     def observe(self) -> Observation:
         camera = self.world.camera
         if self._frame is None or self._camera_rng.random() >= camera.dropped:
-            self._frame = Observation(camera.spoiled(self._picture(), self._camera_rng), self._clock_s, self.odometry)
+            if self.world.sensors == "depth":
+                rgb, true_depth = self._renderer.rgbd_from(*self._viewpoint())
+                depth = noisy_depth(true_depth, self._depth_rng)
+            else:
+                rgb, depth = self._renderer.rgb_from(*self._viewpoint()), None
+            rgb = camera.spoiled(rgb, self._camera_rng)
+            self._frame = Observation(rgb, self._clock_s, self.odometry, self.camera, self.scan(), depth)
         return self._frame
 
     def vitals(self) -> Vitals:
-        return Vitals(frame_age_s=0.0, odometry=self.odometry)
+        points = self.scan()
+        return Vitals(0.0, None if points is None else Scan(points, 0.0), self.odometry)
+
+    def scan(self) -> NDArray[np.float64] | None:
+        """Where it has a range finder."""
+        if self.world.sensors != "scan":
+            return None
+        if self._scanned is None or self._scanned[0] != self._clock_s:
+            self._scanned = self._clock_s, noisy_scan(self.room, self.pose, self._scan_rng)
+        return self._scanned[1]
 
     def mask(self) -> NDArray[np.uint8]:
         """What each part of the picture shows: for the expert and for labels, never for a policy."""
+        assert isinstance(self._renderer, Renderer), "Only rooms of simple shapes have masks."
         if self._mask is None or self._mask[0] != self.pose:
             self._mask = self.pose, self._renderer.mask(self.pose)
         return self._mask[1]
@@ -86,21 +109,23 @@ class SimulatedBase:
             next_s = min(end_s, self._clock_s + _TICK_S, self._delayed[0][0] if self._delayed else math.inf)
             self._roll(next_s - self._clock_s)
             self._clock_s = next_s
-            if self.world.wander:
-                self._let_wander()
+            if self.world.wander or self.room.changes:
+                self._move_things()
 
     def close(self) -> None:
         self._delayed.clear()
         self._engage(STOP)
 
-    def _picture(self) -> Image:
-        return self._renderer.rgb(self.pose)
+    def _viewpoint(self) -> tuple[ArrayLike, ArrayLike]:
+        """The body's position and quaternion."""
+        return level(self.pose)
 
-    def _let_wander(self) -> None:
+    def _move_things(self) -> None:
         self.room, self._mask = self.world.room_at(self._clock_s), None
         self._renderer.place(self.room)
-        self.moments.append((self._clock_s, self.pose))
-        self.touched |= bool(self.room.things[0].footprint.distance(*self.pose[:2]) < BASE_RADIUS)
+        if self.world.wander:
+            self.moments.append((self._clock_s, self.pose))
+            self.touched |= bool(self.room.things[0].footprint.distance(*self.pose[:2]) < BASE_RADIUS)
 
     def _engage(self, twist: Twist) -> None:
         """The wheels turn at the motors' gain, which odometry measures. The ground adds slip, which it does not."""
@@ -111,6 +136,8 @@ class SimulatedBase:
         if self._moves_sideways:
             ground[1] += wheels[0] * slip[3]  # Rollers let it drift.
         self._wheels, self._ground = limited(*wheels.tolist()), limited(*ground.tolist())
+        if motors.drift:
+            self._wheels = drifted(self._wheels, motors.drift)
 
     def _roll(self, duration_s: float) -> None:
         if self._ground == STOP:
@@ -121,6 +148,12 @@ class SimulatedBase:
             self.touched = True
         else:
             self.path.append(pose)
+
+
+def drifted(twist: Twist, drift: tuple[float, float]) -> Twist:
+    """As odometry measures it."""
+    distance, turn = drift
+    return Twist(twist.linear_x * (1 + distance), twist.linear_y * (1 + distance), twist.angular_z * (1 + turn))
 
 
 def limited(x: float, y: float, yaw: float) -> Twist:

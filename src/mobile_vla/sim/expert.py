@@ -9,10 +9,12 @@ from mobile_vla.core.episode import FIRST_THING
 from mobile_vla.core.errors import choose
 from mobile_vla.core.images import Image
 from mobile_vla.core.motion import STOP, Pose, Twist, wrap_angle
-from mobile_vla.core.policy import Context, Decision, PolicySpec
+from mobile_vla.core.policy import Context, Decision, PolicySpec, Session
 from mobile_vla.sim.base import SimulatedBase
 from mobile_vla.sim.hardware import CONTROL_PERIOD_S, MAX_SPEED, MAX_YAW_RATE
 from mobile_vla.sim.paths import DistanceField
+from mobile_vla.sim.scenes.expert import MeshExpertSession
+from mobile_vla.sim.scenes.room import MeshRoom
 from mobile_vla.sim.world import Goal
 
 _STOP_WITHIN_M = 0.65
@@ -39,7 +41,7 @@ class Expert:
             image_size=base.world.camera.image_size,
         )
 
-    def start(self, instruction: str) -> "ExpertSession":
+    def start(self, instruction: str) -> Session:
         world = self._base.world
         goals = {goal.instruction: goal for goal in world.goals}
         if clause := world.goal.last_clause:
@@ -48,7 +50,10 @@ class Expert:
             alike = (index for index, thing in enumerate(world.room.things) if thing.traits == world.goal.named)
             nearest = min(alike, key=lambda index: DistanceField(world.room, world.room.things[index]).distance(x, y))
             goals[clause] = Goal(nearest, clause, world.goal.named)
-        return expert_session(self._base, choose("instruction", instruction, goals))
+        goal = choose("instruction", instruction, goals)
+        if isinstance(world.room, MeshRoom) and goal.target is not None:
+            return MeshExpertSession(self._base, world.room, goal.named.kind or "")
+        return expert_session(self._base, goal)
 
 
 def expert_session(base: SimulatedBase, goal: Goal) -> "ExpertSession":

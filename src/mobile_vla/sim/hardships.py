@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mobile_vla.core.actions import Triple
+from mobile_vla.core.errors import InputError
 from mobile_vla.sim.appearance import EVALUATION_PATTERNS, Light, Surface
 from mobile_vla.sim.world import World
 
@@ -20,6 +21,8 @@ class Factor:
 
 
 def _light(world: World, times: float) -> World:
+    if world.look is None:
+        raise InputError("A scene of meshes has its own lights, so light cannot be swept in it.")
     look, (red, green, blue) = world.look, world.look.sun.colour
     sun = Light(look.sun.direction, (times * red, times * green, times * blue))
     return replace(world, look=replace(look, sun=sun, headlight=times * look.headlight, ambient=times * look.ambient))
@@ -53,6 +56,7 @@ def _surface(pattern: str, ground: Triple, figure: Triple, tile_m: float) -> Sur
 
 def _playroom(world: World) -> World:
     """A bold carpet and wallpaper. Every surface of training is muted, and only things are bright."""
+    assert world.look
     floor = _surface("waves", (0.1, 0.25, 0.7), (0.9, 0.75, 0.2), 1.2)
     walls = _surface("dots", (0.3, 0.7, 0.3), (0.85, 0.15, 0.15), 2.0)
     return replace(world, look=replace(world.look, floor=floor, walls=walls, wall_height=2.5))

@@ -2,14 +2,20 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter
 
+from mobile_vla.core import camera as calibrated
 from mobile_vla.core.images import Image
 
+Sensors = Literal["rgb", "scan", "depth"]
+
 BASE_RADIUS = 0.18
+BASE_HEIGHT = 0.6
+SCAN_HEIGHT = 0.18
 MAX_SPEED = 0.5
 MAX_YAW_RATE = 1.0
 CONTROL_PERIOD_S = 0.4
@@ -34,6 +40,16 @@ class Camera:
     """Standard deviations, in pixels and in levels of 255."""
     dropped: float = 0.0
     """The share of frames that are lost, so that the one before is shown again."""
+    tilt_error: float = 0.0
+    """What a policy is told of the pitch, less the truth."""
+
+    def calibration(self, pitch_error: float = 0.0) -> calibrated.Camera:
+        return calibrated.Camera(
+            fov_deg=math.degrees(self.horizontal_fov),
+            height_m=self.height,
+            pitch_deg=math.degrees(self.pitch + pitch_error),
+            ahead_m=self.ahead,
+        )
 
     def spoiled(self, rgb: Image, rng: Generator) -> Image:
         if not (self.blur or self.noise):
@@ -59,6 +75,8 @@ class Motors:
     noise: float
     """The standard deviation of each command's error, as a share of it."""
     delay_s: float
+    drift: tuple[float, float] | None = None
+    """The shares by which odometry overstates distances and turns."""
 
 
 def draw_camera(rng: Generator) -> Camera:
@@ -74,3 +92,10 @@ def draw_camera(rng: Generator) -> Camera:
 
 def draw_motors(rng: Generator) -> Motors:
     return Motors(rng.uniform(0.85, 1.1), rng.uniform(0.85, 1.1), rng.uniform(0, 0.08), rng.uniform(0, 0.15))
+
+
+def draw_drifting_motors(rng: Generator) -> Motors:
+    """Odometry is wrong by 1 to 3% of distance and 0.5 to 1.5% of turns, either way. Random slip adds a little."""
+    motors = draw_motors(rng)
+    distance, turn = (rng.choice([-1, 1], 2) * rng.uniform(0.5, 1.5, 2) * (0.02, 0.01)).tolist()
+    return replace(motors, noise=motors.noise / 4, drift=(distance, turn))

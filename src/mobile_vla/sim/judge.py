@@ -12,11 +12,11 @@ from mobile_vla.sim.base import SimulatedBase
 from mobile_vla.sim.fidelity import evenly_spaced, ndtw
 from mobile_vla.sim.hardware import BASE_RADIUS
 from mobile_vla.sim.paths import DistanceField
+from mobile_vla.sim.scenes.arrival import Arrival
+from mobile_vla.sim.scenes.names import is_goal
+from mobile_vla.sim.scenes.room import MeshRoom
 from mobile_vla.sim.wandering import FOLLOWING_RADIUS, FOLLOWING_SHARE, WANDER_S, Wander
-from mobile_vla.sim.world import Goal, Room, Thing
-
-SUCCESS_RADIUS = 1.0
-
+from mobile_vla.sim.world import SUCCESS_RADIUS, Goal, Room, Thing
 
 Success = Literal["arrived", "kept up", "rightly gave up"]
 Failure = Literal[
@@ -85,6 +85,8 @@ def judge(
         claim: Ending = "rightly gave up" if gave_up else "false arrival" if said_done else "out of time"
         claim = "gave up" if unable else claim
         return Outcome("collision" if base.touched else claim, base.travelled_m(), base.now())
+    if isinstance(base.room, MeshRoom):
+        return _judge_search(base, base.room, goal, said_done, gave_up or unable)
     if base.world.wander and goal.target == 0:
         return _judge_following(base, base.world.wander)
     return _judge_arrival(base, goal, base.room.things[goal.target], said_done, gave_up or unable)
@@ -105,6 +107,35 @@ def _judge_following(base: SimulatedBase, wander: Wander) -> Outcome:
         duration_s=base.now(),
         came_near=bool(gaps.min() <= SUCCESS_RADIUS),
         ndtw=ndtw(evenly_spaced(base.path), evenly_spaced(way), SUCCESS_RADIUS),
+    )
+
+
+def _judge_search(base: SimulatedBase, room: MeshRoom, goal: Goal, said_done: bool, gave_up: bool) -> Outcome:
+    """Anything of the goal's name will do, if no wall is in between."""
+    contents, start, (x, y, _) = room.contents, base.world.start, base.pose
+    arrival = contents.arrival(goal.named.kind or "")
+    ending: Ending
+    if base.touched:
+        ending = "collision"
+    elif gave_up:
+        ending = "gave up"
+    elif not said_done:
+        ending = "out of time"
+    elif np.isfinite(arrival.gap(x, y)):
+        ending = "arrived"
+    else:
+        others = Arrival(contents.occupancy, list(filter(is_goal, contents.scene.objects)))
+        at_another = np.isfinite(others.gap(x, y)) and arrival.distance(x, y) > 1.5 * SUCCESS_RADIUS
+        ending = "wrong object" if at_another else "stopped short"
+    shortest_m = arrival.field.distance(start.x, start.y)
+    return Outcome(
+        ending=ending,
+        distance_m=arrival.distance(x, y),
+        shortest_m=shortest_m if math.isfinite(shortest_m) else None,
+        travelled_m=base.travelled_m(),
+        duration_s=base.now(),
+        came_near=bool(np.isfinite(arrival.gap(*np.array(base.path).T[:2])).any()),
+        ndtw=ndtw(evenly_spaced(base.path), evenly_spaced(arrival.field.path(start.x, start.y, 0)), SUCCESS_RADIUS),
     )
 
 

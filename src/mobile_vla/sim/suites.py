@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar, get_args
+from typing import Literal, Protocol, TypeVar, get_args
 
 import numpy as np
 from numpy.random import Generator
@@ -30,6 +30,27 @@ T = TypeVar("T")
 
 _WORLDS_PER_SEED = 10**7
 SIDES: tuple[Side, ...] = get_args(Side)
+
+
+class Worlds(Protocol):
+    """A `Suite` of simple shapes, or a `SceneSuite` of meshes."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def time_limit_s(self) -> float: ...
+
+    @property
+    def kinds(self) -> tuple[str, ...]: ...
+
+    @property
+    def language(self) -> str: ...
+
+    @property
+    def look(self) -> str | None: ...
+
+    def world(self, purpose: Purpose, seed: int, episode: int) -> World: ...
 
 
 @dataclass(frozen=True)

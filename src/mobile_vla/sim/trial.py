@@ -7,6 +7,7 @@ from mobile_vla.core.commands import Command
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.motion import STOP
 from mobile_vla.core.policy import Context, Decision, PolicySpec
+from mobile_vla.core.robot import Observation
 from mobile_vla.sim.base import SimulatedBase
 from mobile_vla.sim.judge import Outcome, judge, passed_on_wrong_side
 
@@ -27,9 +28,18 @@ class Trial:
         self._time_limit_s = time_limit_s
         self._under_way = STOP
 
-    def context(self) -> Context:
+    def context(self, seen: Observation | None = None) -> Context:
+        """The scan and the depth image are those of `seen`."""
+        base = self.base
         return Context(
-            self.base.now(), self.base.odometry, self._under_way, camera_ahead_m=self.base.world.camera.ahead
+            base.now(),
+            base.odometry,
+            self._under_way,
+            camera_ahead_m=base.world.camera.ahead,
+            camera=base.camera,
+            scan=seen.scan if seen else None,
+            depth=seen.depth if seen else None,
+            body=base.body,
         )
 
     def carry_out(self, decision: Decision) -> None:

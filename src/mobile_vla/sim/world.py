@@ -10,9 +10,11 @@ from mobile_vla.core.episode import Side, Traits
 from mobile_vla.core.motion import Pose
 from mobile_vla.sim.appearance import Look
 from mobile_vla.sim.geometry import Footprint
-from mobile_vla.sim.hardware import Camera, Motors
+from mobile_vla.sim.hardware import Camera, Motors, Sensors
 from mobile_vla.sim.kinds import Part
 from mobile_vla.sim.wandering import Wander
+
+SUCCESS_RADIUS = 1.0
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,14 @@ class Room:
     walls: tuple[Footprint, ...] = ()
     """The inner ones, of a house."""
 
+    @property
+    def changes(self) -> bool:
+        """Whether `at` depends on the time."""
+        return False
+
+    def at(self, time_s: float) -> "Room":
+        return self
+
     def describe(self) -> str:
         things = ", ".join(f"{thing.colour} {thing.kind}" for thing in self.things)
         return f"The {'house' if self.walls else 'room'} holds: {things}."
@@ -63,6 +73,15 @@ class Room:
             if solid is not None and solid is not ignoring:
                 nearest = np.minimum(nearest, solid.footprint.distance(x, y))
         return nearest
+
+    def ranges(self, pose: Pose, bearings: NDArray[np.float64], farthest_m: float) -> NDArray[np.float64]:
+        """What a perfect range finder at `pose` measures, or infinity. It steps along each ray by the clearance."""
+        cos, sin, ranges = np.cos(pose.yaw + bearings), np.sin(pose.yaw + bearings), np.zeros(len(bearings))
+        for _ in range(25):
+            step = self.clearance(pose.x + ranges * cos, pose.y + ranges * sin)
+            ranges += step
+        # A ray that grazes a surface has not arrived yet.
+        return np.where((ranges <= farthest_m) & (step < 0.02), ranges, np.inf)
 
 
 @dataclass(frozen=True)
@@ -82,7 +101,8 @@ class Goal:
 class World:
     number: int
     room: Room
-    look: Look
+    look: Look | None
+    """A scene of meshes brings its own."""
     camera: Camera
     motors: Motors
     start: Pose
@@ -91,10 +111,11 @@ class World:
     noise_seed: int
     wander: Wander | None = None
     """If given, the first thing goes this way, and each goal is to follow its target."""
+    sensors: Sensors = "rgb"
 
     def room_at(self, time_s: float) -> Room:
         if self.wander is None:
-            return self.room
+            return self.room.at(time_s)
         (first, *rest), place = self.room.things, complex(self.wander.at(time_s))
         moved = replace(first, footprint=replace(first.footprint, x=place.real, y=place.imag))
         return replace(self.room, things=(moved, *rest))
@@ -109,4 +130,4 @@ class World:
 
     @property
     def target(self) -> Thing | None:
-        return None if self.goal.target is None else self.room.things[self.goal.target]
+        return None if self.goal.target is None or not self.room.things else self.room.things[self.goal.target]

@@ -9,10 +9,9 @@ import PIL.ImageDraw
 from mobile_vla.core.motion import Pose
 from mobile_vla.sim.geometry import Footprint
 from mobile_vla.sim.hardware import BASE_RADIUS
-from mobile_vla.sim.judge import SUCCESS_RADIUS
 from mobile_vla.sim.paths import CELL_M, DistanceField
 from mobile_vla.sim.wandering import Wander
-from mobile_vla.sim.world import Room, Thing
+from mobile_vla.sim.world import SUCCESS_RADIUS, Room, Thing
 
 _OVERSAMPLING = 3
 _ARRIVAL = "#d3ecd8"

@@ -30,6 +30,7 @@ class Scene:
 
 def build_scene(world: World) -> Scene:
     room, look = world.room, world.look
+    assert look
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     spec.compiler.eulerseq = "XYZ"
