@@ -1,8 +1,8 @@
-"""A policy of your own: it drives to the reddest thing in view, whatever it is told.
+"""A policy of your own: it drives to the reddest thing in view, whatever it is told, and avoids nothing.
 
 From the top of the checkout:
 
-    mobile-vla drive examples.own_policy:RedSeeker "go to the red box"
+    mobile-vla drive examples.own_policy:RedSeeker "go to the red box" --seed 3
     mobile-vla eval examples.own_policy:RedSeeker --suite objects --episodes 10
     mobile-vla serve examples.own_policy:RedSeeker
 """

@@ -81,7 +81,7 @@ def test_stored_specs_of_format_1_load_and_are_written_back_with_no_newer_key():
 
 
 def test_the_example_drives_and_is_evaluated(cli):
-    driven = cli("drive", f"{EXAMPLE}:RedSeeker", "go to the red box", "--time-limit", 30)
-    assert not driven.failed and "says that it has arrived" in driven.out
+    driven = cli("drive", f"{EXAMPLE}:RedSeeker", "go to the red box", "--seed", 3)
+    assert not driven.failed and "Verdict: arrived" in driven.out
     scored = cli("eval", f"{EXAMPLE}:RedSeeker", "--suite", "objects", "--episodes", 1, "--json")
     assert json.loads(scored.out)["episodes"] == 1

@@ -65,7 +65,7 @@ def try_policy(
             previews = decide_on(loaded, instruction, chosen, CameraOptions(fov, height, pitch))
             for preview in progress(previews, "Deciding") if as_json and not single else previews:
                 found.append(Findings.of(preview))
-                words = f"{found[-1].seen()} {found[-1].action(spec.units)}".strip()
+                words = f"{found[-1].action(spec.units)} {found[-1].seen()}".strip()
                 if not as_json:
                     typer.echo(f"{preview.shot.name}: {words}")
                 yield draw_preview(preview, instruction, words)

@@ -164,7 +164,7 @@ def _fold_radius(distortion: tuple[float, ...], model: str) -> float:
     """The radius at unit depth up to which the distorted radius keeps growing."""
     radial = distortion if model == "equidistant" else (*distortion[:2], *distortion[4:])
     slope = [1.0, *((2 * power + 3) * k for power, k in enumerate(radial))]
-    roots = np.polynomial.Polynomial(slope).trim(1e-12).roots()
+    roots = np.polynomial.Polynomial(slope).trim(1e-12).roots().astype(complex).tolist()
     turn = math.sqrt(min((root.real for root in roots if root.imag == 0 and root.real > 0), default=math.inf))
     if model == "equidistant":
         turn = math.tan(min(turn, math.pi / 2))
