@@ -6,7 +6,18 @@ from typing import Annotated
 import typer
 
 from mobile_vla.cli import robots
-from mobile_vla.cli.options import Device, Kinds, PolicyName, Precision, ReuseChunk, Snap
+from mobile_vla.cli.options import (
+    Device,
+    Kinds,
+    PolicyName,
+    Precision,
+    ReuseChunk,
+    ScenePath,
+    Sensors,
+    Snap,
+    chosen_worlds,
+    refuse,
+)
 from mobile_vla.control import REPLY_LIMIT_S
 from mobile_vla.core.errors import InputError
 
@@ -14,15 +25,18 @@ from mobile_vla.core.errors import InputError
 def drive(
     policy: PolicyName,
     instruction: Annotated[
-        str | None, typer.Argument(metavar="INSTRUCTION", help='Such as "go to the red box". Optional with --suite.')
+        str | None,
+        typer.Argument(metavar="INSTRUCTION", help='Such as "go to the red box". Optional with --suite or --scene.'),
     ] = None,
     robot: Annotated[str, typer.Option(help="omni, diff or go2 in the simulator, or ros2.")] = "diff",
     profile: robots.Profile = None,
     out: Annotated[Path, typer.Option(help="The folder to which each run is added.")] = Path("runs/drive"),
     seed: robots.RoomSeed = 0,
     suite: Annotated[
-        str | None, typer.Option(help="Drive in a world of this suite, such as a house of routes, which --seed picks.")
+        str | None, typer.Option(help="Drive in a world of this suite, such as homes or routes, which --seed picks.")
     ] = None,
+    scene: ScenePath = None,
+    sensors: Sensors = None,
     kinds: Kinds = None,
     dry_run: robots.DryRun = False,
     yes: robots.Yes = False,
@@ -45,11 +59,17 @@ def drive(
 
     if suite and robot == "ros2":
         raise InputError("--suite picks a simulated world, and ros2 is a real robot. Leave one of them out.")
-    world = None
-    if suite:
-        from mobile_vla.sim.suites import Suite
+    instruction, world = None if instruction is None else clean_instruction(instruction), None
+    if robot == "ros2":
+        refuse("is for the simulator, and ros2 is a real robot", scene=scene, sensors=sensors, kinds=kinds)
+    else:
+        from mobile_vla.cli.drive_simulated import drive_simulated, usual_world, world_in
+        from mobile_vla.sim.rigging import Rigging
 
-        world = Suite.named(suite, kinds).world("evaluation", seed, 0)
+        refuse("goes with --robot ros2", dry_run=dry_run, listen=listen)
+        rigging = Rigging(sensors or "rgb")
+        if suite or scene:
+            world = world_in(chosen_worlds(suite, [scene] if scene else [], kinds), instruction, seed)
     if instruction is None:
         instruction = world.goal.instruction if world else ""
     instruction, base = clean_instruction(instruction), robots.profile_for(robot, profile)
@@ -68,7 +88,6 @@ def drive(
 
         ended_well = drive_real(driver, instruction, base, limits, out, dry_run, yes, listen)
     else:
-        from mobile_vla.cli.drive_simulated import drive_simulated
-
-        ended_well = drive_simulated(driver, instruction, robot, base, limits, out, seed, kinds, world)
+        world = world or usual_world(driver.spec, instruction, seed, kinds)
+        ended_well = drive_simulated(driver, instruction, robot, base, limits, out, seed, kinds, world, rigging)
     raise typer.Exit(0 if ended_well else 1)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mobile_vla.cli import robots
-from mobile_vla.cli.options import Device, Kinds, PolicyName, Precision
+from mobile_vla.cli.options import Device, Kinds, PolicyName, Precision, ScenePath, Sensors, chosen_worlds, refuse
 from mobile_vla.control import REPLY_LIMIT_S
 
 
@@ -20,6 +20,9 @@ def serve(
     profile: robots.Profile = None,
     out: Annotated[Path, typer.Option(help="Where the console adds to drive/ and demonstrations/.")] = Path("runs"),
     seed: robots.RoomSeed = 0,
+    suite: Annotated[str | None, typer.Option(help="Simulate the worlds of this suite, such as homes.")] = None,
+    scene: ScenePath = None,
+    sensors: Sensors = None,
     kinds: Kinds = None,
     dry_run: robots.DryRun = False,
     yes: robots.Yes = False,
@@ -36,6 +39,10 @@ def serve(
     from mobile_vla.loading import load_policy
     from mobile_vla.serving.app import create_app, key_for, listen, server_for
 
+    if robot in (None, "ros2"):
+        refuse(
+            "goes with a simulated --robot: omni, diff or go2", suite=suite, scene=scene, sensors=sensors, kinds=kinds
+        )
     key, limits = key_for(host), robots.limits_of(time_limit, distance_limit, reply_limit)
     loaded, station, emergency = load_policy(policy, device, precision), None, EmergencyStop()
     if robot:
@@ -48,10 +55,13 @@ def serve(
         elif robot:
             from mobile_vla.locomotion.bases import base_named
             from mobile_vla.sim.live import LiveBase
-            from mobile_vla.sim.suites import Suite
+            from mobile_vla.sim.rigging import Rigging
 
-            base, suite = robots.profile_for(robot, profile), Suite.named("objects", kinds)
-            live = LiveBase(suite.world("evaluation", seed, 0), base_named(robot), suite, seed)
+            base, rigging = robots.profile_for(robot, profile), Rigging(sensors or "rgb")
+            if loaded.spec.needs_camera and not (suite or scene or kinds):
+                suite = "homes"
+            worlds = chosen_worlds(suite, [scene] if scene else [], kinds)
+            live = LiveBase(rigging.apply(worlds.world("evaluation", seed, 0)), base_named(robot), worlds, seed)
             station = Station(ControlLoop(live, loaded, base, limits, emergency), out, live)
         if station:
             cleanup.callback(lambda: typer.echo(station.message))

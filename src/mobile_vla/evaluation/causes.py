@@ -26,15 +26,19 @@ _PLAIN_VIEW_STEPS = 5
 
 def true_candidates(decision: Decision, pose: Pose) -> list[Candidate]:
     """In the scene's frame. Each keeps its place relative to the robot, which was really at `pose`."""
-    if decision.map is None:
+    if (view := decision.map) is None:
         return []
-    believed = decision.map.pose
-    turn = cmath.exp(1j * (pose.yaw - believed.yaw))
-    places = (complex(each.x - believed.x, each.y - believed.y) * turn for each in decision.map.candidates)
-    return [
-        Candidate(pose.x + place.real, pose.y + place.imag, each.probability, each.state)
-        for each, place in zip(decision.map.candidates, places, strict=True)
-    ]
+    return [Candidate(*_moved(x.x, x.y, view.pose, pose), x.probability, x.state) for x in view.candidates]
+
+
+def true_path(decision: Decision, pose: Pose) -> list[tuple[float, float]]:
+    """The same, for the path that it planned."""
+    return [_moved(x, y, decision.map.pose, pose) for x, y in decision.map.path] if decision.map else []
+
+
+def _moved(x: float, y: float, believed: Pose, true: Pose) -> tuple[float, float]:
+    offset = complex(x - believed.x, y - believed.y) * cmath.exp(1j * (true.yaw - believed.yaw))
+    return true.x + offset.real, true.y + offset.imag
 
 
 def cause_of(

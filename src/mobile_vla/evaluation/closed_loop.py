@@ -10,6 +10,7 @@ from mobile_vla.core.errors import InputError
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.policy import Policy
 from mobile_vla.core.progress import progress
+from mobile_vla.evaluation.reports.galleries import REPLAYS
 from mobile_vla.evaluation.rollout import Condition, Rollout, controls_for, roll_out
 from mobile_vla.evaluation.scores import Score
 from mobile_vla.evaluation.statistics import Interval, paired_interval, success_interval
@@ -22,9 +23,6 @@ from mobile_vla.sim.scenes.suite import SceneSuite
 from mobile_vla.sim.suites import Worlds
 from mobile_vla.sim.trial import require_si
 from mobile_vla.sim.world import World
-
-REPLAYS = 2
-"""So many rollouts of each kind of failure keep the pictures for a replay."""
 
 
 def _scenes(rollouts: Sequence[Rollout]) -> list[int]:
@@ -175,6 +173,7 @@ def evaluate_suite(
         alike: Counter[str] = Counter()
         for each in progress(parallel_map(one, range(count)), f"Evaluating: {condition.replace('_', ' ')}", count):
             alike[each.group] += 1
+            # Only those that a report will replay keep their pictures.
             rollouts.append(each if alike[each.group] <= REPLAYS else each.without_pictures())
         return rollouts
 

@@ -63,13 +63,15 @@ class SimulatedBase:
     def observe(self) -> Observation:
         camera = self.world.camera
         if self._frame is None or self._camera_rng.random() >= camera.dropped:
+            # In real time the base moves on while the picture is drawn.
+            viewpoint, odometry, now_s, scan = self._viewpoint(), self.odometry, self._clock_s, self.scan()
             if self.world.sensors == "depth":
-                rgb, true_depth = self._renderer.rgbd_from(*self._viewpoint())
+                rgb, true_depth = self._renderer.rgbd_from(*viewpoint)
                 depth = noisy_depth(true_depth, self._depth_rng)
             else:
-                rgb, depth = self._renderer.rgb_from(*self._viewpoint()), None
+                rgb, depth = self._renderer.rgb_from(*viewpoint), None
             rgb = camera.spoiled(rgb, self._camera_rng)
-            self._frame = Observation(rgb, self._clock_s, self.odometry, self.camera, self.scan(), depth)
+            self._frame = Observation(rgb, now_s, odometry, self.camera, scan, depth)
         return self._frame
 
     def vitals(self) -> Vitals:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from mobile_vla.core.motion import Twist
 from mobile_vla.core.robot import Observation, Vitals
 from mobile_vla.sim.base import SimulatedBase
 from mobile_vla.sim.judge import judge
+from mobile_vla.sim.rigging import Rigging
 from mobile_vla.sim.staging import goal_in
-from mobile_vla.sim.suites import Suite
+from mobile_vla.sim.suites import Worlds
 from mobile_vla.sim.world import World
 
 
@@ -21,15 +23,14 @@ class LiveBase:
 
     real_time = True
 
-    def __init__(self, world: World, build: Callable[[World], SimulatedBase], suite: Suite, seed: int = 0) -> None:
+    def __init__(self, world: World, build: Callable[[World], SimulatedBase], suite: Worlds, seed: int = 0) -> None:
         self._build, self._suite, self._seed, self._scene = build, suite, seed, 0
         self._moving = threading.Lock()
         self._enter(world)
 
     def observe(self) -> Observation:
         now_s = self._catch_up()
-        seen = self.base.observe()
-        return Observation(seen.rgb, now_s, seen.odometry)
+        return replace(self.base.observe(), captured_at_s=now_s)
 
     def vitals(self) -> Vitals:
         self._catch_up()
@@ -51,26 +52,26 @@ class LiveBase:
             self.base.close()
 
     def ranges(self, bearings: np.ndarray, farthest_m: float) -> np.ndarray:
-        """What a range finder at the base's centre would measure, by stepping along each ray."""
-        (x, y, yaw), ranges = self.base.pose, np.zeros(len(bearings))
-        for _ in range(25):
-            ranges += self.base.room.clearance(x + ranges * np.cos(yaw + bearings), y + ranges * np.sin(yaw + bearings))
-        return np.where(ranges <= farthest_m, ranges, np.inf)
+        """What a range finder at the base's centre would measure."""
+        return self.base.room.ranges(self.base.pose, bearings, farthest_m)
 
     def describe(self) -> str:
         return self.base.world.room.describe()
 
     def renew(self) -> None:
         self._scene += 1
-        self._enter(self._suite.world("evaluation", self._seed, self._scene))
+        self._enter(Rigging(self.base.world.sensors).apply(self._suite.world("evaluation", self._seed, self._scene)))
 
     def verdict(self, instruction: str, end: RunEnd) -> str:
         self._catch_up()
         goal = goal_in(self.base.world, instruction)
-        if goal is None or not (end.ending == "arrived" or self.base.touched):
+        if goal is None:
+            return ""
+        gave_up = end.ending == "gave up" and goal.target is None
+        if not (end.ending == "arrived" or gave_up or self.base.touched):
             return ""
         with self._moving:
-            return str(judge(self.base, end.ending == "arrived", goal=goal))
+            return str(judge(self.base, end.ending == "arrived", gave_up, goal))
 
     def _enter(self, world: World) -> None:
         base = self._build(world)

@@ -12,6 +12,8 @@ from mobile_vla.sim.kinds import KINDS
 from mobile_vla.sim.language.korean import english_names
 from mobile_vla.sim.language.phrasing import OTHER_NAMES
 from mobile_vla.sim.novel_kinds import NOVEL_KINDS
+from mobile_vla.sim.scenes.room import MeshRoom
+from mobile_vla.sim.scenes.staging import goal_in_scene
 from mobile_vla.sim.suites import SIDES, Suite
 from mobile_vla.sim.world import Goal, World
 
@@ -34,8 +36,15 @@ def _named(instruction: str) -> tuple[Traits, Side | None]:
     return traits, next((each for each in SIDES if each == _first_mention(instruction, SIDES)), None)
 
 
+def names_a_colour(instruction: str) -> bool:
+    """One of those that the simple shapes have."""
+    return _first_mention(f"{instruction} {english_names(instruction)}", COLOURS) is not None
+
+
 def goal_in(world: World, instruction: str) -> Goal | None:
-    """What the instruction means in a world, if it names exactly one thing there."""
+    """What the instruction means in a world, if it names exactly one thing there, or in a scene of meshes one name."""
+    if isinstance(world.room, MeshRoom):
+        return goal_in_scene(world.room.source, instruction)
     named, side = _named(instruction)
     fitting = [index for index, thing in enumerate(world.room.things) if all(named.shared_by(thing.traits))]
     return Goal(fitting[0], instruction, named, side) if len(fitting) == 1 and named != Traits() else None

@@ -15,6 +15,7 @@ from mobile_vla.sim.kinds import Part
 from mobile_vla.sim.wandering import Wander
 
 SUCCESS_RADIUS = 1.0
+_ARRIVED_M = 0.02
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Room:
             step = self.clearance(pose.x + ranges * cos, pose.y + ranges * sin)
             ranges += step
         # A ray that grazes a surface has not arrived yet.
-        return np.where((ranges <= farthest_m) & (step < 0.02), ranges, np.inf)
+        return np.where((ranges <= farthest_m) & (step < _ARRIVED_M), ranges, np.inf)
 
 
 @dataclass(frozen=True)

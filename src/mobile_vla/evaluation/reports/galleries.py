@@ -13,6 +13,11 @@ CAUSES = {
     "out of time": "It never said that it had arrived.",
     "fell behind": "It was within 2 m of the target for less than 80% of the time.",
     "false arrival": "It said that it had arrived at something that is not there.",
+    "hit": "It touched a wall or an object.",
+    "not seen": "It ended without having had the goal in plain view.",
+    "misnamed": "It took another thing for the goal, or had the goal in plain view and did not accept it.",
+    "misplaced": "It had the right thing, and stopped too far from it or behind a wall.",
+    "stuck": "It stayed in one place for its last 30 s, or knew where the goal was and did not get there.",
     "fault": "Something other than the policy ended the run.",
 }
 

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from mobile_vla.sim.scenes.arrival import Arrival
-from mobile_vla.sim.scenes.loading import load_scene
+from mobile_vla.sim.scenes.loading import load_scene, scene_name
 from mobile_vla.sim.scenes.names import answers_to, is_goal
 from mobile_vla.sim.scenes.occupancy import StoredOccupancy, occupancy_of
 from mobile_vla.sim.scenes.renderer import SceneRenderer
@@ -70,7 +70,7 @@ class SceneFile:
 
     @property
     def name(self) -> str:
-        return self.path.name if self.path.is_dir() else self.path.stem
+        return scene_name(self.path)
 
     def load(self) -> LoadedScene:
         return LoadedScene(*load_scene(self.path))

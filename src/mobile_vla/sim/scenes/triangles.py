@@ -13,6 +13,10 @@ _PLANE_MARGIN_M = 1.0
 
 
 def triangles_of(model: mujoco.MjModel) -> Triangles:
+    return np.concatenate([np.empty((0, 3, 3), np.float32), *triangles_by_geom(model).values()])
+
+
+def triangles_by_geom(model: mujoco.MjModel) -> dict[int, Triangles]:
     """Of every geom that is drawn. A plane without a size reaches a metre beyond everything else."""
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
@@ -23,16 +27,14 @@ def triangles_of(model: mujoco.MjModel) -> Triangles:
         points = local.reshape(-1, 3) @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
         return np.asarray(points, np.float32).reshape(-1, 3, 3)
 
-    parts = [placed(geom, _local_triangles(model, geom)) for geom in drawn if geom not in endless]
-    bounded = np.concatenate([np.empty((0, 3, 3), np.float32), *parts])
-    if not (endless and len(bounded)):
-        return bounded
-    low, high = bounded.min(axis=(0, 1)) - _PLANE_MARGIN_M, bounded.max(axis=(0, 1)) + _PLANE_MARGIN_M
-    for geom in endless:
-        plane = placed(geom, _rectangle(*[np.abs([low, high]).max() * 2 + np.abs(data.geom_xpos[geom]).max()] * 2))
-        plane[..., :2] = plane[..., :2].clip(low[:2], high[:2])
-        parts.append(plane)
-    return np.concatenate(parts)
+    parts = {geom: placed(geom, _local_triangles(model, geom)) for geom in drawn if geom not in endless}
+    if endless and parts:
+        corners = np.concatenate(list(parts.values())).reshape(-1, 3)
+        for geom in endless:
+            local = (corners - data.geom_xpos[geom]) @ data.geom_xmat[geom].reshape(3, 3)[:, :2]
+            low, high = local.min(axis=0) - _PLANE_MARGIN_M, local.max(axis=0) + _PLANE_MARGIN_M
+            parts[geom] = placed(geom, _rectangle(*(high - low) / 2) + np.append((low + high) / 2, 0))
+    return parts
 
 
 def normals_of(triangles: Triangles) -> NDArray[np.float32]:
