@@ -15,7 +15,7 @@ from mobile_vla.data.reading import Recordings
 from mobile_vla.evaluation.probes import probes_for
 from mobile_vla.evaluation.sensitivity import Probe
 from mobile_vla.evaluation.speed.yardsticks import time_stock
-from mobile_vla.runtime import exported
+from mobile_vla.runtime import graphs
 from mobile_vla.training import export
 from mobile_vla.training.export import Agreement, Disagreement, export_policy
 from mobile_vla.training.quantisation import quantise
@@ -117,9 +117,13 @@ def test_the_stock_model_is_transformers_own(towers):
 
 def test_a_gpu_provider_is_preferred_where_there_is_one(monkeypatch):
     present = ["CUDAExecutionProvider", "CPUExecutionProvider", "TensorrtExecutionProvider"]
-    monkeypatch.setattr(exported.onnxruntime, "get_available_providers", lambda: present)
-    assert exported._providers("cuda:1") == [(present[2], {"device_id": 1}), (present[0], {"device_id": 1}), present[1]]
-    assert exported._providers("cpu") == [present[1]]
+    monkeypatch.setattr(graphs.onnxruntime, "get_available_providers", lambda: present)
+    assert graphs.providers_for("cuda:1") == [
+        (present[2], {"device_id": 1}),
+        (present[0], {"device_id": 1}),
+        present[1],
+    ]
+    assert graphs.providers_for("cpu") == [present[1]]
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="There is a GPU")

@@ -18,6 +18,7 @@ from mobile_vla.cli import (
     shrink,
     simulate,
     train,
+    train_navigator,
     train_routes,
     trials,
     try_policy,
@@ -36,6 +37,7 @@ app.command("try")(try_policy.try_policy)
 app.add_typer(data.app, name="data")
 app.command()(train.train)
 app.command()(adapt.adapt)
+app.command()(train_navigator.train_navigator)
 app.command()(train_routes.train_routes)
 app.command("eval")(evaluate.evaluate)
 app.command()(export.export)

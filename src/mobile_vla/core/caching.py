@@ -1,8 +1,14 @@
 """Files that take long to derive and can always be derived again. They are kept beside the pretrained models."""
 
+import hashlib
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+
+
+def digest(identity: str) -> str:
+    """A file name for whatever a file was derived from."""
+    return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 
 def cached(name: str, write: Callable[[Path], None]) -> Path:

@@ -45,10 +45,14 @@ class _Painter:
         self._gl: Any = None
         self._uploaded: OrderedDict[mujoco.MjModel, mujoco.MjrContext] = OrderedDict()
 
-    def draw(self, model: mujoco.MjModel, view: mujoco.MjvScene, size: tuple[int, int], depth: np.ndarray | None) -> Image:
+    def draw(
+        self, model: mujoco.MjModel, view: mujoco.MjvScene, size: tuple[int, int], depth: np.ndarray | None
+    ) -> Image:
         return np.ascontiguousarray(self._thread.submit(self._draw, model, view, size, depth).result()[::-1])
 
-    def _draw(self, model: mujoco.MjModel, view: mujoco.MjvScene, size: tuple[int, int], depth: np.ndarray | None) -> Image:
+    def _draw(
+        self, model: mujoco.MjModel, view: mujoco.MjvScene, size: tuple[int, int], depth: np.ndarray | None
+    ) -> Image:
         if self._gl is None:
             self._gl = _new_context()
         if model not in self._uploaded:

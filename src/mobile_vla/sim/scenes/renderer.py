@@ -16,11 +16,14 @@ _NEAR_M, _FAR_M = 0.04, 60.0
 class SceneRenderer:
     """`position` is the camera's, `rotation` takes its optical frame to the world, and `size` is (rows, columns)."""
 
-    def __init__(self, model: mujoco.MjModel) -> None:
+    def __init__(self, model: mujoco.MjModel, effects: bool = False) -> None:
+        """`effects` are shadows and reflections, each of which draws the scene once more."""
         self.model, self.data = model, mujoco.MjData(model)
         self._view, self._camera = mujoco.MjvScene(model, model.ngeom + 1), mujoco.MjvCamera()
         self._options, self._drawing = mujoco.MjvOption(), threading.Lock()
-        self._view.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = self._view.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = False
+        self._view.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = self._view.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = (
+            effects
+        )
         self.refresh()
 
     def refresh(self) -> None:
@@ -30,7 +33,9 @@ class SceneRenderer:
             mujoco.mj_camlight(self.model, self.data)
             everything = mujoco.mjtCatBit.mjCAT_ALL
             mujoco.mjv_updateScene(self.model, self.data, self._options, None, self._camera, everything, self._view)
-            self._geoms = [geom for geom in self._view.geoms[: self._view.ngeom] if geom.objtype == mujoco.mjtObj.mjOBJ_GEOM]
+            self._geoms = [
+                geom for geom in self._view.geoms[: self._view.ngeom] if geom.objtype == mujoco.mjtObj.mjOBJ_GEOM
+            ]
             ids = self._ids = np.array([geom.objid for geom in self._geoms], int)
             self._types, self._shown = [geom.type for geom in self._geoms], np.ones(len(ids), bool)
             self._axes = self.data.geom_xmat[ids].reshape(-1, 3, 3)
@@ -46,7 +51,9 @@ class SceneRenderer:
             self._aim(np.asarray(position), np.asarray(rotation), fov_deg, size)
             return draw_with_depth(self.model, self._view, size)
 
-    def geom_ids(self, position: ArrayLike, rotation: ArrayLike, fov_deg: float, size: tuple[int, int]) -> NDArray[np.int64]:
+    def geom_ids(
+        self, position: ArrayLike, rotation: ArrayLike, fov_deg: float, size: tuple[int, int]
+    ) -> NDArray[np.int64]:
         """Which geom each pixel shows, or -1."""
         flags = self._view.flags
         with self._drawing:

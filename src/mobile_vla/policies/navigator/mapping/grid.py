@@ -1,0 +1,163 @@
+"""The occupancy grid. Each sensor has a layer of its own, since each misses obstacles that another sees."""
+
+import math
+from enum import IntEnum
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+
+from mobile_vla.core.motion import Pose
+from mobile_vla.policies.navigator.mapping.readings import RANGE_M, Reading
+
+CELL_M = 0.05
+MOST_CLEARANCE_M = 0.6
+_BORDER_M, _GROWTH = RANGE_M + 1.8, 40
+_OCCUPIED = 0.45
+_BEST_ERROR_M = 0.03
+_AGEING = 0.985
+"""What is left of the evidence for a cell after a step. Odometry drifts and things move, so old evidence counts less."""
+
+
+class Layer(IntEnum):
+    VISION = 0
+    DEPTH = 1
+    SCAN = 2
+
+
+_FUSION = {Layer.VISION: (0.6, 1.5), Layer.DEPTH: (0.65, 2.0), Layer.SCAN: (0.7, 3.0)}
+"""What is left of a cell's evidence when it is seen again, and how much more a hit counts than a miss."""
+
+
+def to_map(points: np.ndarray, pose: Pose) -> NDArray[np.float64]:
+    """(N, 2 or 3) from the body frame."""
+    cos, sin = math.cos(pose.yaw), math.sin(pose.yaw)
+    moved = np.array(points, float)
+    moved[:, :2] = moved[:, :2] @ np.array([[cos, sin], [-sin, cos]]) + pose[:2]
+    return moved
+
+
+class Grid:
+    """It grows as the robot travels. Arrays are indexed [x, y]."""
+
+    def __init__(self) -> None:
+        self.origin = np.zeros(2)
+        self._occupancy, self._evidence, self._heights = np.zeros((3, len(Layer), 0, 0), np.float32)
+        self.known = np.zeros((0, 0), bool)
+        """Cells that a sensor has found clear, at some time."""
+        self.looked = np.zeros((0, 0), bool)
+        """Cells that the camera has seen from near enough to recognise what stands there."""
+        self._bumps = np.zeros((0, 0), bool)
+
+    def cell(self, points: ArrayLike) -> NDArray[np.int64]:
+        return np.floor((np.asarray(points) - self.origin) / CELL_M).astype(int)
+
+    def centre(self, cells: ArrayLike) -> NDArray[np.float64]:
+        return self.origin + (np.asarray(cells) + 0.5) * CELL_M
+
+    def advance(self, pose: Pose, radius_m: float) -> None:
+        """Begins a step. The floor under the robot is clear, whatever was believed of it."""
+        if not self.known.size:
+            self.origin = np.array(pose[:2])
+        before = np.maximum(-self.cell(np.subtract(pose[:2], _BORDER_M)), 0)
+        after = np.maximum(self.cell(np.add(pose[:2], _BORDER_M)) - self.known.shape, 0)
+        if before.any() or after.any():
+            self._grow(np.stack([before, after], axis=1) + _GROWTH * (np.stack([before, after], axis=1) > 0))
+        self._evidence *= _AGEING
+        x, y = self._disc(pose[:2], radius_m)
+        self._occupancy[:, x, y], self._bumps[x, y], self.known[x, y], self.looked[x, y] = 0, False, True, True
+
+    def integrate(self, layer: Layer, reading: Reading, pose: Pose) -> None:
+        fan, hits = reading.fan, to_map(reading.hits, pose)
+        sensor = to_map(fan.origin[None], pose)[0]
+        sensor[:2] = (sensor[:2] - self.origin) / CELL_M
+        arrays = self._occupancy[layer], self._evidence[layer], self._heights[layer], self.known
+        bearings = fan.first + pose.yaw, fan.step, fan.slopes, reading.clear_m
+        _integrate(*arrays, sensor, *bearings, self.cell(hits[:, :2]), hits[:, 2].copy(), reading.blur, *_FUSION[layer])
+
+    def add_bump(self, place: ArrayLike) -> None:
+        """Where the robot was held by something that no sensor saw."""
+        self._bumps[self._disc(place, 0.08)] = True
+
+    def forget_unsure(self, pose: Pose, beyond_m: float) -> None:
+        """Forgets distant obstacles that only the camera's picture vouches for, so that they are looked at again."""
+        near = self._disc(pose[:2], beyond_m)
+        kept = self._occupancy[Layer.VISION][near]
+        self._occupancy[Layer.VISION] = 0
+        self._occupancy[Layer.VISION][near] = kept
+
+    def obstacles(self) -> NDArray[np.bool_]:
+        return (self._occupancy.max(axis=0) > _OCCUPIED) | self._bumps
+
+    def _disc(self, place: ArrayLike, radius_m: float) -> tuple[np.ndarray, np.ndarray]:
+        reach = math.ceil(radius_m / CELL_M)
+        cells = self.cell(place) + np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
+        x, y = cells[np.linalg.norm(self.centre(cells) - place, axis=1) <= radius_m].T
+        return x, y
+
+    def _grow(self, widths: np.ndarray) -> None:
+        self.origin = self.origin - widths[:, 0] * CELL_M
+        self.known, self.looked, self._bumps = (np.pad(each, widths) for each in (self.known, self.looked, self._bumps))
+        self._occupancy, self._evidence, self._heights = (
+            np.pad(each, [(0, 0), *widths]) for each in (self._occupancy, self._evidence, self._heights)
+        )
+
+
+@njit(cache=True, nogil=True)
+def _integrate(
+    occupancy: np.ndarray,
+    evidence: np.ndarray,
+    heights: np.ndarray,
+    known: np.ndarray,
+    sensor: np.ndarray,
+    first: float,
+    step: float,
+    slopes: np.ndarray,
+    clear_m: np.ndarray,
+    hit_cells: np.ndarray,
+    hit_heights: np.ndarray,
+    blur: float,
+    kept: float,
+    hit_gain: float,
+) -> None:
+    """A running mean, weighted by precision. A cell is cleared only if what was seen in it would be in view now."""
+    hit = np.zeros(known.shape, np.bool_)
+    for index in range(len(hit_cells)):
+        hit[hit_cells[index, 0], hit_cells[index, 1]] = True
+        heights[hit_cells[index, 0], hit_cells[index, 1]] = hit_heights[index]
+    reach, farthest_m = int(RANGE_M / CELL_M) + 2, clear_m.max()
+    for x in range(int(sensor[0]) - reach, int(sensor[0]) + reach):
+        for y in range(int(sensor[1]) - reach, int(sensor[1]) + reach):
+            east, north = x + 0.5 - sensor[0], y + 0.5 - sensor[1]
+            distance = CELL_M * math.sqrt(east * east + north * north) + 1e-6
+            weight = 1 / (1 + (blur * distance**2 / _BEST_ERROR_M) ** 2)
+            if hit[x, y]:
+                weight *= hit_gain
+            else:
+                if distance > farthest_m:
+                    continue
+                bearing = int((math.atan2(north, east) - first) % math.tau / step)
+                if bearing >= len(clear_m) or distance > clear_m[bearing] - CELL_M / 2:
+                    continue
+                known[x, y] = True
+                if not slopes[bearing, 0] <= (heights[x, y] - sensor[2]) / distance <= slopes[bearing, 1]:
+                    continue
+            evidence[x, y] = kept * evidence[x, y] + weight
+            occupancy[x, y] += (hit[x, y] - occupancy[x, y]) * weight / evidence[x, y]
+
+
+@njit(cache=True, nogil=True)
+def clearance_of(obstacles: np.ndarray) -> np.ndarray:
+    """Metres from each cell's centre to that of the nearest obstacle, up to MOST_CLEARANCE_M."""
+    reach = int(MOST_CLEARANCE_M / CELL_M)
+    offsets = np.arange(-reach, reach + 1) * CELL_M
+    distances = np.hypot(offsets.reshape(-1, 1), offsets.reshape(1, -1)).astype(np.float32)
+    clearance = np.full(obstacles.shape, MOST_CLEARANCE_M, np.float32)
+    for x in range(reach, obstacles.shape[0] - reach):
+        for y in range(reach, obstacles.shape[1] - reach):
+            if obstacles[x, y]:
+                for i in range(2 * reach + 1):
+                    row, stamp = clearance[x - reach + i, y - reach : y + reach + 1], distances[i]
+                    for j in range(2 * reach + 1):
+                        row[j] = min(row[j], stamp[j])
+    return clearance

@@ -1,0 +1,177 @@
+"""What each sensor says of the floor around the robot, in one form: how far it is clear at each bearing."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from mobile_vla.policies.navigator.perception.dense import Percept
+from mobile_vla.policies.navigator.perception.optics import Optics
+
+RANGE_M = 4.5
+_BEARINGS, _SCAN_BEARINGS = 112, 180
+_STEP_M = 0.025
+_RANGES = np.arange(0.05, RANGE_M, _STEP_M)
+_FREE = 0.55
+_LOWEST_OBSTACLE_M, _DEEPEST_DIP_M, _HEADROOM_M = 0.03, 0.1, 0.06
+_HEIGHT_NOISE = 0.012
+"""Of a depth image, for each metre of range."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fan:
+    """Evenly spaced bearings from a sensor, and what it can see along each."""
+
+    origin: NDArray[np.floating]
+    """(3,) in the body frame."""
+    first: float
+    step: float
+    slopes: NDArray[np.float64]
+    """(bearings, 2): the lowest and the highest line of sight, as rise over range."""
+
+    @property
+    def bearings(self) -> NDArray[np.float64]:
+        return self.first + self.step * (np.arange(len(self.slopes)) + 0.5)
+
+    def at(self, ranges: np.ndarray) -> NDArray[np.float64]:
+        """(bearings, 2) points in the body frame."""
+        return self.origin[:2] + ranges[:, None] * np.stack([np.cos(self.bearings), np.sin(self.bearings)], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    fan: Fan
+    clear_m: NDArray[np.float64]
+    """(bearings,)"""
+    hits: NDArray[np.floating]
+    """(N, 3): obstacles, in the body frame."""
+    blur: float
+    """The error of a range r is about `blur * r ** 2`."""
+
+
+_ALL_ROUND = Fan(np.zeros(3), -math.pi, math.tau / _SCAN_BEARINGS, np.tile([-np.inf, np.inf], (_SCAN_BEARINGS, 1)))
+
+
+def read_scan(points: NDArray[np.float32]) -> Reading:
+    """A bearing with no return says nothing, since glass and black cloth give none."""
+    ranges = np.hypot(*points.T)
+    bins = ((np.arctan2(points[:, 1], points[:, 0]) + math.pi) / _ALL_ROUND.step).astype(int) % _SCAN_BEARINGS
+    clear = np.full(_SCAN_BEARINGS, np.inf)
+    np.minimum.at(clear, bins, ranges)
+    hits = np.pad(points[ranges < RANGE_M], ((0, 0), (0, 1)))
+    return Reading(_ALL_ROUND, np.where(np.isinf(clear), 0, clear.clip(max=RANGE_M)), hits, 0.004)
+
+
+@dataclass(frozen=True, eq=False)
+class _FloorView:
+    fan: Fan
+    pixels: NDArray[np.float32]
+    """(2, bearings, ranges): the row and the column of the percept's planes that show each point of the floor."""
+    visible: NDArray[np.bool_]
+
+
+@lru_cache(16)
+def _floor_view(optics: Optics) -> _FloorView:
+    camera, (rows, columns, _) = optics.camera, optics.rays.shape
+    half = min(float(np.abs(np.arctan2(optics.rays[..., 1], optics.rays[..., 0])).max()), 1.4)
+    step = 2 * half / _BEARINGS
+    bearings = step * (np.arange(_BEARINGS) + 0.5) - half
+    directions = np.stack([np.cos(bearings), np.sin(bearings), np.zeros(_BEARINGS)], axis=1)[:, None]
+
+    def seen(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        places, depth = camera.project(points, optics.aspect)
+        return places, (depth > 0) & ((places > 0.005) & (places < 0.995)).all(axis=2)
+
+    places, visible = seen(camera.position * (1, 1, 0) + directions * _RANGES[:, None])
+    rises = np.tan(np.linspace(-1.5, 1.5, 300))
+    in_view = seen(camera.position + directions + rises[:, None] * (0, 0, 1))[1]
+    slopes = np.stack([np.where(in_view, rises, np.inf).min(axis=1), np.where(in_view, rises, -np.inf).max(axis=1)], 1)
+    pixels = np.stack([places[..., 1] * rows - 0.5, places[..., 0] * columns - 0.5]).astype(np.float32)
+    return _FloorView(Fan(camera.position, -half, step, slopes), np.where(visible, pixels, 0), visible)
+
+
+def free_ranges(percept: Percept) -> tuple[Fan, NDArray[np.float64], NDArray[np.bool_], NDArray[np.int64]]:
+    """How far the free floor reaches at each bearing, whether an obstacle ends it, and the (2, bearings) pixels there."""
+    view, each = _floor_view(percept.optics), np.arange(_BEARINGS)
+    ended = view.visible & (ndimage.map_coordinates(percept.free, view.pixels, order=1, mode="nearest") < _FREE)
+    hit, first = ended.any(axis=1), ended.argmax(axis=1)
+    ranges = np.where(hit, _RANGES[first], np.where(view.visible, _RANGES, 0).max(axis=1))
+    limits = np.array(percept.free.shape)[:, None] - 1
+    above = np.clip(np.rint(view.pixels[:, each, first]).astype(int) - [[2], [0]], 0, limits)
+    # Where the picture's bottom edge already shows an obstacle, its foot is out of sight, and only depth places it.
+    footless = hit & (first == view.visible.argmax(axis=1))
+    estimated = percept.depth[tuple(above)] * np.hypot(*percept.optics.rays[tuple(above)][:, :2].T)
+    return view.fan, np.where(footless, np.minimum(ranges, estimated), ranges), hit, above
+
+
+def read_floor(percept: Percept, scan: Reading | None = None, depth: NDArray[np.float32] | None = None) -> Reading:
+    """From the picture alone. A scan or a depth image overrides it, but for what that sensor can miss."""
+    fan, ranges, hit, pixels = free_ranges(percept)
+    optics = percept.optics
+    blur = 0.008 + 0.8 / (optics.camera.height_m * optics.focal * optics.aspect * len(percept.free))
+    if scan is not None:
+        x, y = fan.at(ranges).T
+        bins = ((np.arctan2(y, x) - scan.fan.first) / scan.fan.step).astype(int)[:, None] + [-1, 0, 1]
+        gaps = np.abs(scan.clear_m.take(bins, mode="wrap") - np.hypot(x, y)[:, None]).min(axis=1)
+        wall = (percept.objectness + percept.floor)[tuple(pixels)] < 0.5
+        hit &= gaps > np.where(wall, 0.3, 0.06) + 1.5 * blur * ranges**2
+    if depth is not None:
+        hit &= ndimage.maximum_filter(depth, 5)[tuple(pixels)] == 0
+    # Far away, neighbouring pixels of the floor lie many cells apart, and a thin line of hits would have gaps.
+    hits = np.concatenate([fan.at(ranges + beyond)[hit] for beyond in (0.01, 0.05)])
+    return Reading(fan, ranges, np.pad(hits, ((0, 0), (0, 1))), blur)
+
+
+def read_depth(depth: NDArray[np.float32], optics: Optics, body_height_m: float) -> Reading:
+    """`depth` is rectified, and of the size of the rays. The edge of a drop is an obstacle too."""
+    fan = _floor_view(optics).fan
+    offsets = (optics.rays * depth[..., None])[depth > 0].astype(np.float64)
+    points = offsets + fan.origin
+    points[:, 2] -= _floor_height(points)
+    clear, hits = _sort_points(points, fan.origin, fan.first, fan.step, body_height_m + _HEADROOM_M)
+    return Reading(fan, clear, hits, 0.01)
+
+
+def _floor_height(points: np.ndarray) -> np.ndarray:
+    """Under each point, by a plane that is fitted to the floor, since a body sways and a tilt is never exact."""
+    basis = np.c_[points[:, :2], np.ones(len(points))]
+    sample, heights, plane = basis[::7], points[::7, 2], np.zeros(3)
+    ranges = np.hypot(sample[:, 0], sample[:, 1])
+    for tolerance in (0.08, 0.04, 0.02, 0.01):
+        floor = (np.abs(heights - sample @ plane) < tolerance * (0.4 + ranges)) & (ranges < 3.5)
+        if floor.sum() < 60:
+            break
+        plane = np.linalg.solve(
+            sample[floor].T @ sample[floor] + np.diag([0.3, 2, 20]), sample[floor].T @ heights[floor]
+        )
+    return basis @ plane
+
+
+@njit(cache=True, nogil=True)
+def _sort_points(
+    points: np.ndarray, origin: np.ndarray, first: float, step: float, highest_m: float
+) -> tuple[np.ndarray, np.ndarray]:
+    floor_m, obstacle_m = np.zeros(_BEARINGS), np.full(_BEARINGS, RANGE_M)
+    hits, count = np.empty_like(points), 0
+    for x, y, z in points:
+        x, y = x - origin[0], y - origin[1]
+        distance = math.hypot(x, y)
+        bearing = min(max(int((math.atan2(y, x) - first) / step), 0), _BEARINGS - 1)
+        noise = _HEIGHT_NOISE * distance
+        if z < -_DEEPEST_DIP_M - 3 * noise:
+            share = origin[2] / (origin[2] - z)
+            x, y, z, distance = share * x, share * y, 0.0, share * distance
+        elif z < _LOWEST_OBSTACLE_M + noise or z > highest_m:
+            if z <= highest_m:
+                floor_m[bearing] = max(floor_m[bearing], distance)
+            continue
+        floor_m[bearing] = max(floor_m[bearing], distance)
+        if distance < RANGE_M:
+            obstacle_m[bearing] = min(obstacle_m[bearing], distance)
+            hits[count] = x + origin[0], y + origin[1], z
+            count += 1
+    return np.minimum(floor_m, obstacle_m), hits[:count]

@@ -1,0 +1,1 @@
+"""Where to go on the map, and how to drive there."""

@@ -1,0 +1,71 @@
+"""The cheapest way from the robot to every cell that its body can reach, by Dijkstra's algorithm."""
+
+import heapq
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
+
+from mobile_vla.core.body import Body
+from mobile_vla.core.motion import Pose
+from mobile_vla.policies.navigator.mapping.grid import CELL_M, Grid, clearance_of
+
+MARGIN_M = 0.05
+"""The least gap between the body and the centre of an obstacle's cell."""
+_COMFORT_M = 0.22
+_ESCAPE_CELLS = 7
+"""Within this reach, a robot that finds itself too near something may still drive away from it."""
+
+
+class Routes:
+    """Costs are metres, with a toll for passing near obstacles."""
+
+    def __init__(self, grid: Grid, pose: Pose, body: Body) -> None:
+        self.grid, self.obstacles = grid, grid.obstacles()
+        self.clearance: NDArray[np.float32] = clearance_of(self.obstacles)
+        comfortable_m = min(max(body.side_m + _COMFORT_M, body.radius_m + 0.1), 0.6)
+        x, y = grid.cell(pose[:2])
+        self.costs, self._previous = _dijkstra(self.clearance, grid.known, x, y, body.side_m + MARGIN_M, comfortable_m)
+        self.cells = np.argwhere(np.isfinite(self.costs) & (self.clearance >= body.side_m + MARGIN_M))
+        """(N, 2): those in which the robot may stop."""
+
+    def path_to(self, cell: ArrayLike) -> NDArray[np.float64]:
+        """(N, 2) points, from the robot's cell on."""
+        flat = [int(np.ravel_multi_index(tuple(np.asarray(cell)), self.costs.shape))]
+        while (previous := self._previous[flat[-1]]) >= 0:
+            flat.append(int(previous))
+        return self.grid.centre(np.stack(np.unravel_index(flat[::-1], self.costs.shape), axis=1))
+
+    def clearance_at(self, points: np.ndarray) -> np.ndarray:
+        """From (..., 2) points."""
+        places = np.moveaxis((points - self.grid.origin) / CELL_M - 0.5, -1, 0)
+        return ndimage.map_coordinates(self.clearance, places, order=1)
+
+
+@njit(cache=True, nogil=True)
+def _dijkstra(
+    clearance: np.ndarray, known: np.ndarray, start_x: int, start_y: int, least_m: float, comfortable_m: float
+) -> tuple[np.ndarray, np.ndarray]:
+    columns = known.shape[1]
+    costs, previous = np.full(known.shape, np.inf), np.full(known.size, -1, np.int32)
+    costs[start_x, start_y] = 0.0
+    heap = [(0.0, start_x * columns + start_y)]
+    while heap:
+        cost, cell = heapq.heappop(heap)
+        x, y = divmod(cell, columns)
+        if cost > costs[x, y]:
+            continue
+        escaping = max(abs(x - start_x), abs(y - start_y)) <= _ESCAPE_CELLS
+        for i in range(x - 1, x + 2):
+            for j in range(y - 1, y + 2):
+                room = clearance[i, j]
+                if not known[i, j] or (room < least_m and not (escaping and room >= clearance[x, y])):
+                    continue
+                toll = 1 + 5 * (max(comfortable_m - room, 0.0) / (comfortable_m - least_m + 0.01)) ** 2
+                reached = cost + toll * CELL_M * (math.sqrt(2) if i != x and j != y else 1.0)
+                if reached < costs[i, j]:
+                    costs[i, j], previous[i * columns + j] = reached, cell
+                    heapq.heappush(heap, (reached, i * columns + j))
+    return costs, previous

@@ -1,0 +1,58 @@
+"""The policy `navigator`."""
+
+from pathlib import Path
+
+from mobile_vla.core.actions import ContinuousSpace
+from mobile_vla.core.errors import CheckpointError, InputError
+from mobile_vla.core.manifests import NAVIGATOR_MANIFEST
+from mobile_vla.core.instructions import readable
+from mobile_vla.core.naming import named_in
+from mobile_vla.core.policy import PolicySpec
+from mobile_vla.core.stopping import means_stop
+from mobile_vla.policies.navigator.config import CLASSIFIER, HEAD, NavigatorManifest
+from mobile_vla.policies.navigator.goal import Goal
+from mobile_vla.policies.navigator.mapping.memory import Map
+from mobile_vla.policies.navigator.perception.backbone import load_backbone
+from mobile_vla.policies.navigator.perception.colours import COLOURS
+from mobile_vla.policies.navigator.perception.network import Network
+from mobile_vla.policies.navigator.perception.recognition import Recogniser
+from mobile_vla.policies.navigator.planning.steering import MAX_SPEED, MAX_YAW_RATE, PERIOD_S
+from mobile_vla.policies.navigator.search import GIVE_UP_S
+from mobile_vla.policies.navigator.session import NavigatorSession, StoppedSession
+from mobile_vla.runtime.graphs import Graph, providers_for
+
+
+class Navigator:
+    def __init__(self, manifest: NavigatorManifest, network: Network, recogniser: Recogniser) -> None:
+        self.manifest, self.network, self._recogniser = manifest, network, recogniser
+        self.device = network.backbone.session.get_providers()[0].removesuffix("ExecutionProvider").lower()
+        self.spec = PolicySpec(
+            units="si",
+            control_period_s=PERIOD_S,
+            action_space=ContinuousSpace(limits=(MAX_SPEED, 0.0, MAX_YAW_RATE)),
+            image_size=manifest.backbone.size,
+            languages=("en",),
+            needs_camera=True,
+            time_limit_s=GIVE_UP_S + 20,
+            distance_limit_m=MAX_SPEED * GIVE_UP_S,
+        )
+
+    @staticmethod
+    def load(folder: Path, device: str = "auto", precision: str = "auto") -> "Navigator":
+        if precision != "auto":
+            raise InputError("The navigator's pretrained models always run in INT8. Leave out the precision.")
+        manifest, providers = NavigatorManifest.read(folder / NAVIGATOR_MANIFEST), providers_for(device)
+        try:
+            head, classifier = (Graph(folder / name, providers) for name in (HEAD, CLASSIFIER))
+        except Exception as error:  # ONNX Runtime's errors have no common base.
+            raise CheckpointError(f"The navigator in {folder} is damaged ({error}). Copy it again.") from error
+        network = Network(load_backbone(manifest.backbone, providers), head, classifier)
+        return Navigator(manifest, network, Recogniser(manifest.recogniser, providers))
+
+    def start(self, instruction: str, map: Map | None = None) -> NavigatorSession | StoppedSession:
+        """`map` is that of an earlier session, from which the robot's odometry has run on."""
+        instruction = readable(instruction, self.spec)
+        if means_stop(instruction):
+            return StoppedSession(map or Map())
+        goal = Goal(named_in(instruction, COLOURS), self.manifest.categories, self._recogniser)
+        return NavigatorSession(self.network, self._recogniser, self.manifest.backbone.size, goal, map or Map())

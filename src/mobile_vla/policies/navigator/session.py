@@ -1,0 +1,179 @@
+"""One instruction: each step senses obstacles, perceives a new view if there is one, and asks the search for a move."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mobile_vla.core.body import Body
+from mobile_vla.core.errors import InputError
+from mobile_vla.core.images import Image, check_rgb, squash
+from mobile_vla.core.map_view import FREE, OBSTACLE, MapView
+from mobile_vla.core.motion import STOP, Pose, wrap_angle
+from mobile_vla.core.policy import Context, Decision
+from mobile_vla.core.sensors import checked_context
+from mobile_vla.policies.navigator.goal import Goal
+from mobile_vla.policies.navigator.mapping.grid import CELL_M, Layer
+from mobile_vla.policies.navigator.mapping.landmarks import Snapshot, associate
+from mobile_vla.policies.navigator.mapping.memory import Map
+from mobile_vla.policies.navigator.mapping.readings import read_depth, read_floor, read_scan
+from mobile_vla.policies.navigator.perception.dense import Percept
+from mobile_vla.policies.navigator.perception.network import Detection, Network
+from mobile_vla.policies.navigator.perception.optics import Optics, optics_of
+from mobile_vla.policies.navigator.perception.recognition import Recogniser
+from mobile_vla.policies.navigator.planning.routes import Routes
+from mobile_vla.policies.navigator.planning.steering import PERIOD_S
+from mobile_vla.policies.navigator.planning.viewpoints import Sight, mark_looked
+from mobile_vla.policies.navigator.recognition_queue import RecognitionQueue
+from mobile_vla.policies.navigator.search import Move, ObjectSearch, Situation
+
+_SNAPSHOT_SIZE = (224, 224)
+_FARTHEST_SIGHTING_M = 7.0
+_DEPTH_ERROR, _MONOCULAR_ERROR = 0.04, 0.15
+
+
+class StoppedSession:
+    """For an order to stop, which needs no camera."""
+
+    def __init__(self, world: Map) -> None:
+        self.map = world
+
+    def step(self, rgb: Image, context: Context | None = None) -> Decision:
+        return Decision(STOP, PERIOD_S, done=True, label="stopped")
+
+
+class NavigatorSession:
+    def __init__(self, network: Network, recogniser: Recogniser, size: tuple[int, int], goal: Goal, world: Map) -> None:
+        self.map = world
+        """For `Navigator.start`, so that the next instruction begins with what this one learned."""
+        self._network, self._size = network, size
+        self._search, self._recognition = ObjectSearch(goal, world), RecognitionQueue(recogniser, goal.interest)
+        self._search.update(world.landmarks)
+        self._last: Decision | None = None
+        self._captured_at_s: float | None = None
+        self._dead_reckoning = world.localiser.odometry or Pose()
+        self._perceived_from: Pose | None = None
+        self._steps_unperceived, self._look_next = 0, True
+
+    def step(self, rgb: Image, context: Context | None = None) -> Decision:
+        check_rgb(rgb)
+        if context is None or context.camera is None:
+            raise InputError(
+                "The navigator measures distances in the picture, and needs to know the camera. Give it as "
+                "Context(camera=Camera(fov_deg=80, height_m=0.4, pitch_deg=5)), with your own figures."
+            )
+        optics = optics_of(context.camera, context.aspect_of(rgb), self._size)
+        context = checked_context(context, rgb)
+        if context.odometry and not all(map(math.isfinite, context.odometry)):
+            raise InputError(f"The odometry {tuple(context.odometry)} is not finite.")
+        if self._last and (self._last.done or self._last.gave_up):
+            return self._last
+        return self._decide(rgb, context, optics)
+
+    def _decide(self, rgb: Image, context: Context, optics: Optics) -> Decision:
+        search = self._search
+        elapsed_s, body = self._elapsed_s(context), context.body or Body()
+        odometry = context.odometry or self._dead_reckoning.advanced(
+            self._last.twist if self._last else STOP, elapsed_s
+        )
+        depth = None if context.depth is None else optics.rectified_depth(context.depth)[::2, ::2].copy()
+        percept = (
+            self._network.perceive(rgb, optics) if self._is_new_view(odometry, optics, depth is not None) else None
+        )
+        detections = self._network.detect(percept, depth) if percept else []
+
+        # Nothing above has changed the session, so a step that is refused leaves it as it was.
+        self._dead_reckoning, self._captured_at_s = odometry, context.captured_at_s
+        self._perceived_from = odometry if percept else self._perceived_from
+        self._steps_unperceived = 0 if percept else self._steps_unperceived + 1
+        self.map.time_s += elapsed_s
+        pose = self._map_obstacles(odometry, context.scan, depth, percept, optics, body)
+        routes, sight = Routes(self.map.grid, pose, body), _sight_of(optics)
+        if percept:
+            mark_looked(self.map.grid, routes, pose, sight)
+            frame = squash(rgb, _SNAPSHOT_SIZE) if optics.sources is None else percept.rgb
+            snapshot = self._map_objects(detections, frame, pose, depth is not None)
+            search.update([sighting.landmark for sighting in snapshot.sightings])
+        search.update(self._recognition.work(self.map.landmarks, self.map.time_s, self._look_next, context.real_time))
+        move = search.step(Situation(routes, pose, body, sight, percept is not None, self._recognition.idle))
+        self._look_next = move.looking
+        self._last = Decision(
+            move.twist,
+            PERIOD_S,
+            done=move.ending == "arrived",
+            gave_up=move.ending == "gave up",
+            label=move.label,
+            confidence=move.confidence,
+            grounding=_heatmap(percept, snapshot, search) if percept else None,
+            floor=percept.free if percept else None,
+            map=_view_of(routes, pose, move, search),
+        )
+        return self._last
+
+    def _elapsed_s(self, context: Context) -> float:
+        if self._last is None:
+            return PERIOD_S
+        if context.captured_at_s is None or self._captured_at_s is None:
+            return self._last.duration
+        return float(np.clip(context.captured_at_s - self._captured_at_s, 1e-3, 2 * PERIOD_S))
+
+    def _is_new_view(self, odometry: Pose, optics: Optics, has_depth: bool) -> bool:
+        """The backbone takes most of a step's time, and neighbouring frames say much the same."""
+        if self._perceived_from is None or self._look_next:
+            return True
+        turned = abs(wrap_angle(odometry.yaw - self._perceived_from.yaw))
+        return turned > 0.75 * optics.half_fov or self._steps_unperceived >= 1 + has_depth
+
+    def _map_obstacles(
+        self,
+        odometry: Pose,
+        scan: np.ndarray | None,
+        depth: np.ndarray | None,
+        percept: Percept | None,
+        optics: Optics,
+        body: Body,
+    ) -> Pose:
+        """Gives the robot's pose in the map."""
+        grid, localiser, readings = self.map.grid, self.map.localiser, {}
+        localiser.move_to(odometry)
+        if scan is not None:
+            readings[Layer.SCAN] = read_scan(scan)
+        if depth is not None:
+            readings[Layer.DEPTH] = read_depth(depth, optics, body.height_m)
+        if readings:
+            localiser.correct(readings[max(readings)])
+        if percept:
+            readings[Layer.VISION] = read_floor(percept, readings.get(Layer.SCAN), depth)
+        grid.advance(localiser.pose, body.side_m)
+        for layer, reading in readings.items():
+            grid.integrate(layer, reading, localiser.pose)
+        return localiser.pose
+
+    def _map_objects(self, detections: list[Detection], rgb: Image, pose: Pose, has_depth: bool) -> Snapshot:
+        snapshot, error = Snapshot(rgb), _DEPTH_ERROR if has_depth else _MONOCULAR_ERROR
+        for detection in detections:
+            if detection.segment.range_m < _FARTHEST_SIGHTING_M:
+                associate(self.map.landmarks, detection, snapshot, pose, self.map.time_s, error)
+        return snapshot
+
+
+def _sight_of(optics: Optics) -> Sight:
+    """A narrower lens recognises things from further away."""
+    return Sight(0.9 * optics.half_fov, float(np.clip(6.0 * optics.focal, 2.6, 4.0)))
+
+
+def _heatmap(percept: Percept, snapshot: Snapshot, search: ObjectSearch) -> NDArray[np.float32]:
+    heatmap = np.zeros_like(percept.free)
+    for sighting in snapshot.sightings:
+        heatmap[sighting.mask] = search.chance(sighting.landmark)
+    return heatmap
+
+
+def _view_of(routes: Routes, pose: Pose, move: Move, search: ObjectSearch) -> MapView:
+    grid = routes.grid
+    cells = np.where(routes.obstacles, np.uint8(OBSTACLE), grid.known * np.uint8(FREE))
+    x, y = np.flatnonzero(cells.any(axis=1)), np.flatnonzero(cells.any(axis=0))
+    left, bottom = (grid.origin + CELL_M * np.array([x[0], y[0]])).tolist()
+    path = routes.path_to(grid.cell(move.target[:2]))[::-3][::-1].tolist() if move.target else []
+    cropped = cells[x[0] : x[-1] + 1, y[0] : y[-1] + 1].copy()
+    return MapView(cropped, (left, bottom), CELL_M, pose, tuple((x, y) for x, y in path), search.candidates())

@@ -1,0 +1,1 @@
+"""Training the perception of the navigator, on rendered views."""
