@@ -35,16 +35,21 @@ def test_nothing_is_called_absent_that_has_a_near_kind_in_the_scene():
 
 
 @pytest.mark.parametrize("change", [{}, {"fingerprint": "0"}, {"start": (4.0, 1.0, 0.0)}, {"shortest_m": 20.0}])
-def test_a_stored_list_is_used_only_if_it_fits_its_scene(tmp_path, monkeypatch, change):
+def test_a_stored_list_is_used_only_if_it_fits_its_scene(tmp_path, monkeypatch, capsys, change):
     monkeypatch.setattr(suites, "STORED_LISTS", tmp_path / "lists")
     suite = SceneSuite.of([flat.write_mjcf(tmp_path)])
     stored = draw_episode(suite.scenes[0], 7, 7)
     write_episodes([stored.model_copy(update=change)], tmp_path / "lists" / "flat.json")
-    if change:
-        with pytest.raises(InputError, match="make_episodes"):
-            suite.world("evaluation", 0, 0)
-    else:
-        assert suite.world("evaluation", 0, 0).start == stored.start
+    assert (suite.world("evaluation", 0, 0).noise_seed == stored.seed) == (not change)
+    assert ("another version" in capsys.readouterr().err) == bool(change)
+
+
+def test_a_list_of_other_homes_is_refused(tmp_path, monkeypatch):
+    stale = read_episodes(STORED_LISTS / "homes.json")[0].model_copy(update={"fingerprint": "0"})
+    monkeypatch.setattr(suites, "STORED_LISTS", tmp_path)
+    write_episodes([stale], tmp_path / "homes.json")
+    with pytest.raises(InputError, match="make_episodes"):
+        SceneSuite().world("evaluation", 0, 0)
 
 
 @pytest.mark.parametrize("name", [path.stem for path in LISTS if path.stem != "homes"])

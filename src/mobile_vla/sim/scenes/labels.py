@@ -100,7 +100,8 @@ def place_objects(
             inside &= (low[1] >= ymin - _SLACK_M) & (high[1] <= ymax + _SLACK_M)
             own = inside & standing if (inside & standing).any() else meets & standing
             zmax = float(high[2, own].max(initial=0.0))
-        if zmax < -_SLACK_M or not (meets & (high[2] >= zmin + min(zmax - zmin, 0.1) / 2) & (low[2] <= zmax)).any() or (label.footprint and label.height is None and not zmax):
+        filled = meets & (high[2] >= zmin + min(zmax - zmin, _SLACK_M) / 2) & (low[2] <= zmax)
+        if zmax <= 0 or not filled.any():
             empty.append(label.name)
         name = " ".join(label.name.replace("_", " ").casefold().split())
         objects.append(SceneObject(name, (xmin, ymin, xmax, ymax), zmin, zmax))
@@ -120,9 +121,10 @@ def _corners(label: Label, scale: float, source: Path, alignment: Alignment, bod
         return scale * np.c_[np.reshape(label.footprint, (2, 2)), (label.zmin or 0.0, label.height or 0.0)]
     if label.box:
         return np.sort(alignment.apply(np.array(label.box)), axis=0)
+    assert label.body
     # trimesh gives each material of one node a name of its own, with a suffix.
     parts = [part for name, part in bodies.items() if label.body in (name, name.rpartition("_")[0])]
     if not parts:
-        raise InputError(f"{source}: {unknown_name('body', label.body or '', list(bodies)[:40])}")
+        raise InputError(f"{source}: {unknown_name('body', label.body, list(bodies)[:40])}")
     corners = np.concatenate([bodies[label.body]] if label.body in bodies else parts).reshape(-1, 3)
     return np.array([corners.min(axis=0), corners.max(axis=0)], float)

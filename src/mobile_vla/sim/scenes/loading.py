@@ -22,6 +22,8 @@ from mobile_vla.sim.scenes.triangles import Triangles
 
 _USUAL_UP: dict[str, Up | None] = {".xml": "z", ".mjcf": "z", ".glb": "y", ".gltf": "y", ".obj": None, ".ply": None}
 _MOST_TWO_SIDED_FACES = 50_000
+_LABELS_TO_OVERRULE = 3
+_DAYLIGHT = Lighting(ambient=0.6, headlight=0.3)
 _BAKED_LIGHT = Lighting(ambient=0.9, headlight=0.05, sun=(0.08, 0.08, 0.08))
 """A scan's colours already hold the light of the real room."""
 
@@ -49,7 +51,7 @@ def load_scene(path: Path) -> tuple[Scene, StoredOccupancy | None]:
         _said.add(file)
     if model is None or alignment.changes:
         meshes = [replace(mesh, vertices=alignment.apply(mesh.vertices)) for each in bodies.values() for mesh in each]
-        model = _built(meshes, file, _BAKED_LIGHT if alignment.relief else Lighting())
+        model = _built(meshes, file, _BAKED_LIGHT if alignment.relief else _DAYLIGHT)
     return Scene(scene_name(path), model, objects, _rooms(file.with_name("rooms.json"))), stored
 
 
@@ -96,7 +98,7 @@ def _first_that_fits(
 ) -> tuple[Alignment, tuple[SceneObject, ...]]:
     """A narrow room's wall can pass for its floor, but the objects' footprints then miss the mesh."""
     faults = []
-    for alignment in alignments:
+    for alignment in alignments if len(labels.objects) >= _LABELS_TO_OVERRULE else alignments[:1]:
         aligned = {name: alignment.apply(triangles).astype(np.float32) for name, triangles in bodies.items()}
         try:
             return alignment, place_objects(labels.objects, source, alignment, aligned)

@@ -16,6 +16,7 @@ from mobile_vla.sim.scenes.meshes import Mesh
 
 _LARGEST_TEXTURE = 4096
 _FACES_PER_CHUNK = 4096
+_BY_OBJECT = {"split_objects": True, "group_material": False}
 _GREY = (0.7, 0.7, 0.7, 1.0)
 _TEXEL_CENTRES = np.array([(0.5, 0.5), (1.5, 0.5), (0.5, 1.5)])
 
@@ -25,7 +26,7 @@ def read_mesh_file(path: Path) -> dict[str, list[Mesh]]:
     bodies: dict[str, list[Mesh]] = defaultdict(list)
     textures: dict[int, NDArray[np.uint8]] = {}
     try:
-        options = {"split_objects": True, "group_material": False} if path.suffix.lower() == ".obj" else {}
+        options: dict[str, Any] = _BY_OBJECT if path.suffix.lower() == ".obj" else {}
         scene = trimesh.load_scene(path, process=False, **options)
         for node in scene.graph.nodes_geometry:
             transform, name = scene.graph[node]

@@ -113,7 +113,7 @@ def _main_region(free: Cells, grid: Grid, objects: Sequence[SceneObject]) -> Cel
 
 
 def _walls(triangles: Triangles, objects: Sequence[SceneObject], grid: Grid) -> Cells:
-    """Upright surfaces that are no named furniture, and that stand both near the floor and above table height."""
+    """Where something upright stands near the floor, and above it something that is no named furniture."""
     normals = normals_of(triangles)
     upright = triangles[np.abs(normals[:, 2]) <= np.hypot(normals[:, 0], normals[:, 1])]
     low = np.minimum(np.minimum(upright[:, 0], upright[:, 1]), upright[:, 2]).T.copy()
@@ -124,6 +124,5 @@ def _walls(triangles: Triangles, objects: Sequence[SceneObject], grid: Grid) -> 
             xmin, ymin, xmax, ymax = np.add(thing.footprint, (-CELL_M, -CELL_M, CELL_M, CELL_M)).astype(np.float32)
             within = (low[0] >= xmin) & (low[1] >= ymin) & (high[0] <= xmax) & (high[1] <= ymax)
             furniture |= within & (high[2] <= thing.height + CELL_M)
-    building = upright[~furniture]
-    above = ndimage.maximum_filter(grid.rasterised(building, *_WALL_BAND_M), 5)
-    return np.asarray(grid.rasterised(building, LOWEST_OBSTACLE_M, BASE_HEIGHT) & above)
+    above = ndimage.maximum_filter(grid.rasterised(upright[~furniture], *_WALL_BAND_M), 5)
+    return np.asarray(grid.rasterised(upright, LOWEST_OBSTACLE_M, BASE_HEIGHT) & above)

@@ -27,7 +27,8 @@ def goal_in_scene(source: Source, instruction: str) -> Goal | None:
             return goal
     scene = loaded(source).scene
     # "The big sofa" may or may not be the sofa that is there, and a room is no object.
-    unclear = any(answers_to(each.name, name.split()[-1]) for each in (*scene.objects, *scene.rooms))
+    names = [thing.name for thing in scene.objects] + [room.name for room in scene.rooms]
+    unclear = any(answers_to(each, name.split()[-1]) for each in names)
     return None if unclear else goal_named(source, name, instruction)
 
 

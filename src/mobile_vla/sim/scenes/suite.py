@@ -11,6 +11,7 @@ from numpy.random import Generator
 from mobile_vla.core.episode import Traits
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.motion import Pose
+from mobile_vla.core.progress import say
 from mobile_vla.sim.hardware import draw_camera, draw_drifting_motors
 from mobile_vla.sim.scenes.episodes import SceneEpisode, draw_episode, read_episodes
 from mobile_vla.sim.scenes.movers import Mover
@@ -27,6 +28,7 @@ STORED_LISTS = Path(__file__).parents[4] / "benchmarks" / "episodes"
 _HOMES_PER_SEED = 1000
 
 _read_once = cache(read_episodes)
+_say_once = cache(say)
 
 
 @dataclass(frozen=True)
@@ -113,10 +115,11 @@ def _stored(source: Source, number: int) -> SceneEpisode | None:
     episodes = [episode for episode in _read_once(path) if episode.scene == source.name]
     if number >= len(episodes):
         return None
-    if not episodes[number].fits(loaded(source)):
-        which = HOMES if isinstance(source, Home) else source.path
-        raise InputError(
-            f"The episodes in {path} were made for another version of the scene {source.name}. "
-            f"Use another --seed, or make them again: python benchmarks/make_episodes.py {which}"
-        )
-    return episodes[number]
+    if episodes[number].fits(loaded(source)):
+        return episodes[number]
+    fault = f"The episodes in {path} were made for another version of the scene {source.name}."
+    if isinstance(source, Home):
+        raise InputError(f"{fault} Use another --seed, or make them again: python benchmarks/make_episodes.py homes")
+    # A user's changed copy of a scene may well keep its name.
+    _say_once(f"{fault} New ones are drawn, so the results cannot be compared with published ones.")
+    return None
