@@ -141,7 +141,7 @@ class ControlLoop:
 class _Run:
     def __init__(self, loop: ControlLoop, on_step: Callable[[Step], None], cancelled: Callable[[], bool]) -> None:
         self._loop, self._robot, self._on_step, self._cancelled = loop, loop.robot, on_step, cancelled
-        self._governor = Governor(loop.robot, loop.profile, loop.emergency)
+        self._governor = Governor(loop.robot, loop.profile, loop.emergency, loop.policy.spec.replans)
         self._wanted, self._lapses_at_s, self._ends_at_s = STOP, -math.inf, math.inf
         self._time_limit_s = loop.limits.time_for(loop.policy.spec)
         self._distance_limit_m = loop.limits.distance_for(loop.policy.spec)

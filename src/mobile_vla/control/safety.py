@@ -17,6 +17,7 @@ STALE_S = 0.5
 """A frame or a scan older than this says nothing about the present."""
 _OBSTACLE_MARGIN_M = 0.1
 _REACTION_S = 0.3
+_HOLDING_SHARES = (1.0, 0.7, 0.4, 0.15, 0.0)
 
 
 class Limits(Settings):
@@ -61,14 +62,17 @@ class Halt(Exception):
 class Governor:
     """Sends the wanted twist for one tick at a time, if it is safe to, and within the base's acceleration."""
 
-    def __init__(self, robot: Robot, profile: RobotProfile, emergency: EmergencyStop) -> None:
-        self._robot, self._profile, self._emergency = robot, profile, emergency
+    def __init__(self, robot: Robot, profile: RobotProfile, emergency: EmergencyStop, holds: bool = False) -> None:
+        """If it `holds`, an obstacle slows the base, down to a turn on the spot, and raises no Halt."""
+        self._robot, self._profile, self._emergency, self._holds = robot, profile, emergency, holds
         self._presses = emergency.presses
         self.sent = STOP
         self.commanded_m = 0.0
 
     def tick(self, wanted: Twist | None, duration_s: float = TICK_S) -> None:
         """None, for no command in force, stops the base at once. Raises Halt, after stopping it, if it must."""
+        if self._holds and wanted and (scan := self._robot.vitals().scan):
+            wanted, self.sent = self._held(wanted, scan), self._held(self.sent, scan)
         try:
             self._check(wanted or STOP)
         except Halt:
@@ -94,8 +98,12 @@ class Governor:
             raise Halt("stale camera", f"The camera has sent no new frame for over {STALE_S} s.")
         if vitals.scan and vitals.scan.age_s > STALE_S:
             raise Halt("stale scan", f"The range finder has sent no scan for over {STALE_S} s.")
-        if vitals.scan and blocked(vitals.scan, wanted, self._profile):
+        if vitals.scan and not self._holds and blocked(vitals.scan, wanted, self._profile):
             raise Halt("obstacle", "The range finder shows something in the way.")
+
+    def _held(self, twist: Twist, scan: Scan) -> Twist:
+        slower = (Twist(share * twist.linear_x, share * twist.linear_y, twist.angular_z) for share in _HOLDING_SHARES)
+        return next(each for each in slower if not blocked(scan, each, self._profile))
 
     def _ramped(self, wanted: Twist, duration_s: float) -> Twist:
         profile = self._profile

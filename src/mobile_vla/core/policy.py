@@ -15,7 +15,7 @@ from mobile_vla.core.map_view import MapView
 from mobile_vla.core.motion import Pose, Twist, Units
 from mobile_vla.core.settings import Settings
 
-_WRITTEN_ONLY_IF_SET = ("needs_camera", "time_limit_s", "distance_limit_m")
+_WRITTEN_ONLY_IF_SET = ("needs_camera", "replans", "time_limit_s", "distance_limit_m")
 
 
 class PolicySpec(Settings):
@@ -34,6 +34,8 @@ class PolicySpec(Settings):
     """It learned to search to the left. If so, it thinks in a mirror when its first map leans to the right."""
     needs_camera: bool = False
     """It measures in the picture, so it needs `Context.camera`, and frames that are not squashed to `image_size`."""
+    replans: bool = False
+    """It finds its own way round obstacles, so the control loop holds it back from one, and does not end its run."""
     time_limit_s: PositiveFloat | None = None
     distance_limit_m: PositiveFloat | None = None
     """What one instruction may take unless the user sets a limit. None leaves the control loop's own defaults."""

@@ -16,7 +16,7 @@ BACKGROUND, ANY_OBJECT = "wall", "object"
 
 _CLASSIFIER_WEIGHT, _TEXT_WEIGHT = 0.7, 55.0
 """Of the classifier's log probability, and of the cosine between a view and a name."""
-_UNTAUGHT, _LEAST = 0.02, 0.002
+_UNTAUGHT, _LEAST = 0.015, 0.004
 """The classifier's say on a name that it was never taught, and the least that it can say for one that it was."""
 _SYNONYM_COSINE = 0.955
 _COLOUR_SHARE = (0.1, 0.4)
@@ -62,8 +62,9 @@ class Goal:
         """How much it is worth showing to the image-text model."""
         classified = landmark.probabilities
         chance = classified[self._own_categories].sum() + 0.3 * classified[self._any_object]
-        if not self._own_categories.any():
-            chance += 0.3 * (1.05 - classified.max()) * (1 - classified[self._taught[0] > 0].sum())
+        # The classifier knows some categories from one model only, so its doubt is a reason to ask.
+        doubt = (1.05 - classified.max()) * (1 - classified[self._taught[0] > 0].sum())
+        chance += doubt * (0.15 if self._own_categories.any() else 0.3)
         chance *= self._colour_match(landmark)
         return float(chance if landmark.embedding is None else self.probability(landmark))
 

@@ -33,6 +33,7 @@ class Navigator:
             image_size=manifest.backbone.size,
             languages=("en",),
             needs_camera=True,
+            replans=True,
             time_limit_s=GIVE_UP_S + 20,
             distance_limit_m=MAX_SPEED * GIVE_UP_S,
         )

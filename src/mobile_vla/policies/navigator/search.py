@@ -9,7 +9,7 @@ import numpy as np
 
 from mobile_vla.core.body import Body
 from mobile_vla.core.map_view import Candidate
-from mobile_vla.core.motion import STOP, Pose, Twist
+from mobile_vla.core.motion import STOP, Pose, Twist, wrap_angle
 from mobile_vla.policies.navigator.goal import Goal
 from mobile_vla.policies.navigator.mapping.landmarks import Landmark
 from mobile_vla.policies.navigator.mapping.memory import Map
@@ -18,6 +18,7 @@ from mobile_vla.policies.navigator.planning.routes import Routes
 from mobile_vla.policies.navigator.planning.viewpoints import Sight, mark_looked, next_view
 
 GIVE_UP_S = 280.0
+_LOOK_AGAIN_WITHIN_S = 100.0
 _SURE, _ENOUGH = 0.7, 0.35
 """The probability at which a landmark is taken for the goal: early in a search, and when little is left to see."""
 _PATIENCE_S = (30.0, 130.0)
@@ -56,7 +57,7 @@ class Move:
     ending: Literal["arrived", "gave up"] | None = None
     confidence: float | None = None
     looking: bool = False
-    """It stands, to have the next frame perceived."""
+    """The next frame is one to perceive."""
 
 
 @dataclass
@@ -80,7 +81,7 @@ class ObjectSearch:
         self._view: Pose | None = None
         self._view_age = 0
         self._explored = False
-        self._second_looks = 0
+        self._looked_again = False
 
     def update(self, landmarks: list[Landmark]) -> None:
         """With those of which something new is known."""
@@ -104,7 +105,7 @@ class ObjectSearch:
         if self._driver.stuck:
             self._abandon(now)
         move = Move(backing, "backing out") if backing else self._decide(now)
-        if not move.looking:
+        if move.twist != STOP or not move.looking:
             self._driver.record(now.pose, move.twist)
         return move
 
@@ -121,10 +122,10 @@ class ObjectSearch:
             for record in self._records.values():
                 record.put_off_until_s = -math.inf
             return self._decide(now)
-        if not self._second_looks:
-            # A doorway may have been closed by an obstacle that was never there.
-            self._second_looks, self._explored = 1, False
-            self._map.grid.forget_unsure(now.pose, 1.0)
+        if not self._looked_again and self._map.time_s - self._began_s < _LOOK_AGAIN_WITHIN_S:
+            # A doorway may have been closed by an obstacle that was never there, or the goal seen from a bad side.
+            self._looked_again, self._explored = True, False
+            self._map.grid.doubt()
             return Move(STOP, "looking again", looking=True)
         if any(self.chance(landmark) >= _ENOUGH for landmark in self._chances):
             return Move(STOP, f"saw what may be the {self._goal.name}, and found no way to it", ending="gave up")
@@ -175,7 +176,7 @@ class ObjectSearch:
         within_m = 0.3 if gap_m < stand_off_m + 0.08 else 0.1
         x, y = landmark.centre
         target = self._stand._replace(yaw=now.pose.yaw + now.pose.bearing_to(x, y))
-        if twist := self._driver.towards(now.routes, now.pose, now.body, target, within_m):
+        if twist := self._driver.towards(now.routes, now.pose, now.body, target, within_m, 0.2):
             label = f"going to the {name}" if arriving else f"checking what may be the {name}"
             return Move(twist, label, target, confidence=chance)
         if not now.settled:
@@ -211,8 +212,12 @@ class ObjectSearch:
                 self._view, self._view_age = next_view(now.routes, now.pose, now.sight, self._promise, self._view), 0
             if self._view is None:
                 return None
-            if twist := self._driver.towards(now.routes, now.pose, now.body, self._view, 0.2):
-                return Move(twist, f"searching for the {self._goal.name}", self._view)
+            if twist := self._driver.towards(now.routes, now.pose, now.body, self._view, 0.25, 0.35):
+                there = (
+                    math.dist(now.pose[:2], self._view[:2]) < 0.3
+                    and abs(wrap_angle(self._view.yaw - now.pose.yaw)) < 0.7
+                )
+                return Move(twist, f"searching for the {self._goal.name}", self._view, looking=there)
             if not now.perceived:
                 return Move(STOP, "looking", looking=True)
             mark_looked(grid, now.routes, self._view, now.sight, unknown_too=True)

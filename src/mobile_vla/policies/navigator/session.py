@@ -94,7 +94,8 @@ class NavigatorSession:
             frame = squash(rgb, _SNAPSHOT_SIZE) if optics.sources is None else percept.rgb
             snapshot = self._map_objects(detections, frame, pose, depth is not None)
             search.update([sighting.landmark for sighting in snapshot.sightings])
-        search.update(self._recognition.work(self.map.landmarks, self.map.time_s, self._look_next, context.real_time))
+        standing = self._last is None or self._last.twist == STOP
+        search.update(self._recognition.work(self.map.landmarks, self.map.time_s, standing, context.real_time))
         move = search.step(Situation(routes, pose, body, sight, percept is not None, self._recognition.idle))
         self._look_next = move.looking
         self._last = Decision(

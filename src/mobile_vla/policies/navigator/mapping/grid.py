@@ -15,6 +15,7 @@ MOST_CLEARANCE_M = 0.6
 _BORDER_M, _GROWTH = RANGE_M + 1.8, 40
 _OCCUPIED = 0.45
 _BEST_ERROR_M = 0.03
+_SURE, _BESIDE_M = 0.15, 0.7
 _AGEING = 0.985
 """What is left of the evidence for a cell after a step. Odometry drifts and things move, so old evidence counts less."""
 
@@ -47,6 +48,8 @@ class Grid:
         """Cells that a sensor has found clear, at some time."""
         self.looked = np.zeros((0, 0), bool)
         """Cells that the camera has seen from near enough to recognise what stands there."""
+        self.furniture = np.zeros((0, 0), bool)
+        """Of the obstacles, those that the picture has shown not to be walls."""
         self._bumps = np.zeros((0, 0), bool)
 
     def cell(self, points: ArrayLike) -> NDArray[np.int64]:
@@ -71,20 +74,29 @@ class Grid:
         fan, hits = reading.fan, to_map(reading.hits, pose)
         sensor = to_map(fan.origin[None], pose)[0]
         sensor[:2] = (sensor[:2] - self.origin) / CELL_M
-        arrays = self._occupancy[layer], self._evidence[layer], self._heights[layer], self.known
-        bearings = fan.first + pose.yaw, fan.step, fan.slopes, reading.clear_m
-        _integrate(*arrays, sensor, *bearings, self.cell(hits[:, :2]), hits[:, 2].copy(), reading.blur, *_FUSION[layer])
+        kept, hit_gain = _FUSION[layer]
+        hit_cells, gains = tuple(self.cell(hits[:, :2]).T), np.zeros(self.known.shape, np.float32)
+        gains[hit_cells], self._heights[layer][hit_cells] = hit_gain * reading.trust, hits[:, 2]
+        if reading.furniture is not None:
+            self.furniture[hit_cells] = reading.furniture
+        arrays = self._occupancy[layer], self._evidence[layer], self._heights[layer], self.known, gains
+        _integrate(*arrays, sensor, fan.first + pose.yaw, fan.step, fan.slopes, reading.clear_m, reading.blur, kept)
 
     def add_bump(self, place: ArrayLike) -> None:
         """Where the robot was held by something that no sensor saw."""
         self._bumps[self._disc(place, 0.08)] = True
 
-    def forget_unsure(self, pose: Pose, beyond_m: float) -> None:
-        """Forgets distant obstacles that only the camera's picture vouches for, so that they are looked at again."""
-        near = self._disc(pose[:2], beyond_m)
-        kept = self._occupancy[Layer.VISION][near]
-        self._occupancy[Layer.VISION] = 0
-        self._occupancy[Layer.VISION][near] = kept
+    def doubt(self) -> None:
+        """Takes everything for unsure and unseen, so that it is all looked at again."""
+        self._evidence *= 0.02
+        self.looked[:] = False
+
+    def sure_obstacles(self, pose: Pose) -> NDArray[np.bool_]:
+        """Those that were seen lately and from near by, and all that are beside the robot."""
+        sure = ((self._occupancy > _OCCUPIED) & (self._evidence > _SURE)).any(axis=0) | self._bumps
+        x, y = self._disc(pose[:2], _BESIDE_M)
+        sure[x, y] |= (self._occupancy[:, x, y] > _OCCUPIED).any(axis=0)
+        return sure
 
     def obstacles(self) -> NDArray[np.bool_]:
         return (self._occupancy.max(axis=0) > _OCCUPIED) | self._bumps
@@ -97,7 +109,9 @@ class Grid:
 
     def _grow(self, widths: np.ndarray) -> None:
         self.origin = self.origin - widths[:, 0] * CELL_M
-        self.known, self.looked, self._bumps = (np.pad(each, widths) for each in (self.known, self.looked, self._bumps))
+        self.known, self.looked, self.furniture, self._bumps = (
+            np.pad(each, widths) for each in (self.known, self.looked, self.furniture, self._bumps)
+        )
         self._occupancy, self._evidence, self._heights = (
             np.pad(each, [(0, 0), *widths]) for each in (self._occupancy, self._evidence, self._heights)
         )
@@ -109,30 +123,25 @@ def _integrate(
     evidence: np.ndarray,
     heights: np.ndarray,
     known: np.ndarray,
+    hit_gains: np.ndarray,
     sensor: np.ndarray,
     first: float,
     step: float,
     slopes: np.ndarray,
     clear_m: np.ndarray,
-    hit_cells: np.ndarray,
-    hit_heights: np.ndarray,
     blur: float,
     kept: float,
-    hit_gain: float,
 ) -> None:
     """A running mean, weighted by precision. A cell is cleared only if what was seen in it would be in view now."""
-    hit = np.zeros(known.shape, np.bool_)
-    for index in range(len(hit_cells)):
-        hit[hit_cells[index, 0], hit_cells[index, 1]] = True
-        heights[hit_cells[index, 0], hit_cells[index, 1]] = hit_heights[index]
     reach, farthest_m = int(RANGE_M / CELL_M) + 2, clear_m.max()
     for x in range(int(sensor[0]) - reach, int(sensor[0]) + reach):
         for y in range(int(sensor[1]) - reach, int(sensor[1]) + reach):
             east, north = x + 0.5 - sensor[0], y + 0.5 - sensor[1]
             distance = CELL_M * math.sqrt(east * east + north * north) + 1e-6
             weight = 1 / (1 + (blur * distance**2 / _BEST_ERROR_M) ** 2)
-            if hit[x, y]:
-                weight *= hit_gain
+            hit = hit_gains[x, y] > 0
+            if hit:
+                weight *= hit_gains[x, y]
             else:
                 if distance > farthest_m:
                     continue
@@ -143,7 +152,7 @@ def _integrate(
                 if not slopes[bearing, 0] <= (heights[x, y] - sensor[2]) / distance <= slopes[bearing, 1]:
                     continue
             evidence[x, y] = kept * evidence[x, y] + weight
-            occupancy[x, y] += (hit[x, y] - occupancy[x, y]) * weight / evidence[x, y]
+            occupancy[x, y] += (hit - occupancy[x, y]) * weight / evidence[x, y]
 
 
 @njit(cache=True, nogil=True)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,11 +58,11 @@ class Landmark:
     """The image-text model's, over the views that it has been shown."""
     _embedding_weight: float = 0.0
 
-    @property
+    @cached_property
     def centre(self) -> NDArray[np.float64]:
         return self.points[:, :2].mean(axis=0)
 
-    @property
+    @cached_property
     def probabilities(self) -> NDArray[np.float64]:
         return softmax(self.log_probabilities)
 
@@ -83,11 +84,13 @@ class Landmark:
         share = quality**2 / self.weight
         logs = np.maximum(detection.log_probabilities, _LEAST_LOG)
         self.log_probabilities = self.log_probabilities + share * (logs - self.log_probabilities)
+        self.probabilities = softmax(self.log_probabilities)
         self.colours = self.colours + share * (detection.colours - self.colours)
         nearer = segment.range_m < 1.2 * self.range_m or time_s - self.placed_at_s > _STALE_S
         # Of two segments in one frame, the larger comes first.
         if nearer and time_s > self.seen_at_s:
             self.points, self.seen_from, self.range_m, self.placed_at_s = points, pose, segment.range_m, time_s
+            self.centre = points[:, :2].mean(axis=0)
         if all(math.dist(pose[:2], other[:2]) > _NEW_VIEWPOINT_M for other in self.viewpoints):
             self.viewpoints.append(pose)
         snapshot.sightings.append(Sighting(self, segment.mask, quality))
@@ -104,10 +107,10 @@ def associate(
     points, best, best_score = to_map(segment.points, pose), None, 0.0
     roots = np.exp(detection.log_probabilities / 2)
     centres = np.array([landmark.centre for landmark in landmarks]).reshape(-1, 2)
-    for index in np.flatnonzero(np.linalg.norm(centres - points[:, :2].mean(axis=0), axis=1) < 2.5):
+    for index in np.flatnonzero(np.linalg.norm(centres - points[:, :2].mean(axis=0), axis=1) < 2.0):
         landmark = landmarks[index]
         gaps = cdist(points, landmark.points)
-        gap_m = min(np.median(gaps.min(axis=0)), np.median(gaps.min(axis=1)))
+        gap_m = min(gaps.min(axis=0).mean(), gaps.min(axis=1).mean())
         nearness = 1 - gap_m / (2 * _NEAR_M + depth_error * max(segment.range_m, landmark.range_m))
         likeness = roots @ np.sqrt(landmark.probabilities)
         # A view from elsewhere may be named otherwise. In the very same place it is the same object, and a correction.

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy import ndimage
 
@@ -17,6 +16,7 @@ _BEARINGS, _SCAN_BEARINGS = 112, 180
 _STEP_M = 0.025
 _RANGES = np.arange(0.05, RANGE_M, _STEP_M)
 _FREE = 0.55
+_FOOTLESS_TRUST = 0.25
 _LOWEST_OBSTACLE_M, _DEEPEST_DIP_M, _HEADROOM_M = 0.03, 0.1, 0.06
 _HEIGHT_NOISE = 0.012
 """Of a depth image, for each metre of range."""
@@ -51,6 +51,10 @@ class Reading:
     """(N, 3): obstacles, in the body frame."""
     blur: float
     """The error of a range r is about `blur * r ** 2`."""
+    furniture: NDArray[np.bool_] | None = None
+    """(N,): the hits that are not walls, where the sensor can tell."""
+    trust: NDArray[np.float64] | float = 1.0
+    """(N,): less than 1 for a hit whose range is only a guess."""
 
 
 _ALL_ROUND = Fan(np.zeros(3), -math.pi, math.tau / _SCAN_BEARINGS, np.tile([-np.inf, np.inf], (_SCAN_BEARINGS, 1)))
@@ -94,36 +98,49 @@ def _floor_view(optics: Optics) -> _FloorView:
     return _FloorView(Fan(camera.position, -half, step, slopes), np.where(visible, pixels, 0), visible)
 
 
-def free_ranges(percept: Percept) -> tuple[Fan, NDArray[np.float64], NDArray[np.bool_], NDArray[np.int64]]:
-    """How far the free floor reaches at each bearing, whether an obstacle ends it, and the (2, bearings) pixels there."""
+@dataclass(frozen=True, eq=False)
+class FloorEdge:
+    """Where the free floor ends, at each bearing."""
+
+    fan: Fan
+    ranges: NDArray[np.float64]
+    hit: NDArray[np.bool_]
+    """Whether an obstacle ends it, and not the limit of sight."""
+    footless: NDArray[np.bool_]
+    """The picture's bottom edge already shows the obstacle. Its foot is out of sight, and only depth places it."""
+    pixels: NDArray[np.int64]
+    """(2, bearings): the row and the column just beyond the edge."""
+
+
+def floor_edge(percept: Percept) -> FloorEdge:
     view, each = _floor_view(percept.optics), np.arange(_BEARINGS)
     ended = view.visible & (ndimage.map_coordinates(percept.free, view.pixels, order=1, mode="nearest") < _FREE)
     hit, first = ended.any(axis=1), ended.argmax(axis=1)
     ranges = np.where(hit, _RANGES[first], np.where(view.visible, _RANGES, 0).max(axis=1))
     limits = np.array(percept.free.shape)[:, None] - 1
     above = np.clip(np.rint(view.pixels[:, each, first]).astype(int) - [[2], [0]], 0, limits)
-    # Where the picture's bottom edge already shows an obstacle, its foot is out of sight, and only depth places it.
     footless = hit & (first == view.visible.argmax(axis=1))
     estimated = percept.depth[tuple(above)] * np.hypot(*percept.optics.rays[tuple(above)][:, :2].T)
-    return view.fan, np.where(footless, np.minimum(ranges, estimated), ranges), hit, above
+    return FloorEdge(view.fan, np.where(footless, np.minimum(ranges, estimated), ranges), hit, footless, above)
 
 
 def read_floor(percept: Percept, scan: Reading | None = None, depth: NDArray[np.float32] | None = None) -> Reading:
     """From the picture alone. A scan or a depth image overrides it, but for what that sensor can miss."""
-    fan, ranges, hit, pixels = free_ranges(percept)
-    optics = percept.optics
+    edge, optics = floor_edge(percept), percept.optics
+    fan, ranges, hit, pixels = edge.fan, edge.ranges, edge.hit.copy(), edge.pixels
     blur = 0.008 + 0.8 / (optics.camera.height_m * optics.focal * optics.aspect * len(percept.free))
+    wall = (percept.objectness + percept.floor)[tuple(pixels)] < 0.5
     if scan is not None:
         x, y = fan.at(ranges).T
         bins = ((np.arctan2(y, x) - scan.fan.first) / scan.fan.step).astype(int)[:, None] + [-1, 0, 1]
         gaps = np.abs(scan.clear_m.take(bins, mode="wrap") - np.hypot(x, y)[:, None]).min(axis=1)
-        wall = (percept.objectness + percept.floor)[tuple(pixels)] < 0.5
         hit &= gaps > np.where(wall, 0.3, 0.06) + 1.5 * blur * ranges**2
     if depth is not None:
         hit &= ndimage.maximum_filter(depth, 5)[tuple(pixels)] == 0
     # Far away, neighbouring pixels of the floor lie many cells apart, and a thin line of hits would have gaps.
     hits = np.concatenate([fan.at(ranges + beyond)[hit] for beyond in (0.01, 0.05)])
-    return Reading(fan, ranges, np.pad(hits, ((0, 0), (0, 1))), blur)
+    trust = np.tile(np.where(edge.footless[hit], _FOOTLESS_TRUST, 1.0), 2)
+    return Reading(fan, ranges, np.pad(hits, ((0, 0), (0, 1))), blur, np.tile(~wall[hit], 2), trust)
 
 
 def read_depth(depth: NDArray[np.float32], optics: Optics, body_height_m: float) -> Reading:
@@ -132,8 +149,18 @@ def read_depth(depth: NDArray[np.float32], optics: Optics, body_height_m: float)
     offsets = (optics.rays * depth[..., None])[depth > 0].astype(np.float64)
     points = offsets + fan.origin
     points[:, 2] -= _floor_height(points)
-    clear, hits = _sort_points(points, fan.origin, fan.first, fan.step, body_height_m + _HEADROOM_M)
-    return Reading(fan, clear, hits, 0.01)
+    ranges, heights = np.hypot(offsets[:, 0], offsets[:, 1]), points[:, 2]
+    drop = heights < -_DEEPEST_DIP_M - 3 * _HEIGHT_NOISE * ranges
+    # The line of sight into a drop crosses the level of the floor just beyond its edge.
+    nearer = np.where(drop, fan.origin[2] / (fan.origin[2] - np.minimum(heights, 0)), 1)
+    low = heights < body_height_m + _HEADROOM_M
+    obstacle = low & (drop | (heights > _LOWEST_OBSTACLE_M + _HEIGHT_NOISE * ranges)) & (ranges * nearer < RANGE_M)
+    bins = ((np.arctan2(offsets[:, 1], offsets[:, 0]) - fan.first) / fan.step).astype(int).clip(0, _BEARINGS - 1)
+    seen_m, obstacle_m = np.zeros(_BEARINGS), np.full(_BEARINGS, RANGE_M)
+    np.maximum.at(seen_m, bins[low], ranges[low])
+    np.minimum.at(obstacle_m, bins[obstacle], (ranges * nearer)[obstacle])
+    hits = np.c_[fan.origin[:2] + offsets[:, :2] * nearer[:, None], np.maximum(heights, 0)][obstacle]
+    return Reading(fan, np.minimum(seen_m, obstacle_m), hits, 0.01)
 
 
 def _floor_height(points: np.ndarray) -> np.ndarray:
@@ -149,29 +176,3 @@ def _floor_height(points: np.ndarray) -> np.ndarray:
             sample[floor].T @ sample[floor] + np.diag([0.3, 2, 20]), sample[floor].T @ heights[floor]
         )
     return basis @ plane
-
-
-@njit(cache=True, nogil=True)
-def _sort_points(
-    points: np.ndarray, origin: np.ndarray, first: float, step: float, highest_m: float
-) -> tuple[np.ndarray, np.ndarray]:
-    floor_m, obstacle_m = np.zeros(_BEARINGS), np.full(_BEARINGS, RANGE_M)
-    hits, count = np.empty_like(points), 0
-    for x, y, z in points:
-        x, y = x - origin[0], y - origin[1]
-        distance = math.hypot(x, y)
-        bearing = min(max(int((math.atan2(y, x) - first) / step), 0), _BEARINGS - 1)
-        noise = _HEIGHT_NOISE * distance
-        if z < -_DEEPEST_DIP_M - 3 * noise:
-            share = origin[2] / (origin[2] - z)
-            x, y, z, distance = share * x, share * y, 0.0, share * distance
-        elif z < _LOWEST_OBSTACLE_M + noise or z > highest_m:
-            if z <= highest_m:
-                floor_m[bearing] = max(floor_m[bearing], distance)
-            continue
-        floor_m[bearing] = max(floor_m[bearing], distance)
-        if distance < RANGE_M:
-            obstacle_m[bearing] = min(obstacle_m[bearing], distance)
-            hits[count] = x + origin[0], y + origin[1], z
-            count += 1
-    return np.minimum(floor_m, obstacle_m), hits[:count]

@@ -26,7 +26,7 @@ class Segment:
     cut_sides: int
     """How many of the picture's edges it touches."""
     description: NDArray[np.float32]
-    """What it is classified by: its own features, those of the whole view, and its size and place."""
+    """What it is classified by: its features, and its size and place."""
 
     @property
     def quality(self) -> float:
@@ -39,8 +39,8 @@ def find_segments(percept: Percept, measured_depth: NDArray[np.float32] | None =
     labels = _cluster(percept)
     masks = [mask for label in range(labels.max() + 1) if (mask := _main_part(labels == label)).sum() >= _FEWEST_PIXELS]
     features = percept.features.reshape(-1, percept.features.shape[2])
-    context = features[:, -features.shape[1] // 3 :].mean(axis=0)
-    return [_segment(percept, mask, features, context, measured_depth) for mask in masks]
+    last_layer = features[:, -features.shape[1] // 3 :]
+    return [_segment(percept, mask, last_layer, measured_depth) for mask in masks]
 
 
 def _cluster(percept: Percept) -> NDArray[np.int64]:
@@ -69,9 +69,7 @@ def _main_part(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return (sizes >= 0.15 * sizes.max())[parts]
 
 
-def _segment(
-    percept: Percept, mask: NDArray[np.bool_], features: np.ndarray, context: np.ndarray, measured: np.ndarray | None
-) -> Segment:
+def _segment(percept: Percept, mask: NDArray[np.bool_], features: np.ndarray, measured: np.ndarray | None) -> Segment:
     position, rays = percept.optics.camera.position, percept.optics.rays[mask]
     estimated = _surface(rays, percept.depth[mask])
     points = estimated
@@ -87,7 +85,7 @@ def _segment(
     )
     shape = np.array([*sizes, *np.clip([low[2], high[2], position[2]], -0.3, 3), *sides], np.float32)
     # The few numbers of its shape are repeated, so that dropout and the many features do not drown them.
-    description = np.concatenate([cover @ features / cover.sum(), context, np.tile(shape, 8)])
+    description = np.concatenate([cover @ features / cover.sum(), np.tile(shape, 8)])
     range_m = float(np.median(np.hypot(points[:, 0], points[:, 1])))
     return Segment(mask, (points + position).astype(np.float32), range_m, int(sum(sides)), description)
 

@@ -10,7 +10,6 @@ from mobile_vla.core.motion import STOP, Pose, Twist, wrap_angle
 from mobile_vla.policies.navigator.planning.routes import Routes
 from mobile_vla.policies.navigator.planning.steering import Steering
 
-_FACING = 0.2
 _HELD_STEPS, _WANDERING_STEPS, _BACKING_STEPS = 4, 28, 4
 _LATENCY_S = 0.08
 """A typical base goes on with its last command for this long."""
@@ -43,12 +42,14 @@ class Driver:
             self._backing_steps = 0
         return None
 
-    def towards(self, routes: Routes, pose: Pose, body: Body, target: Pose, within_m: float) -> Twist | None:
+    def towards(
+        self, routes: Routes, pose: Pose, body: Body, target: Pose, within_m: float, within_rad: float
+    ) -> Twist | None:
         """None once it is there, and faces the target's way."""
         steering = self._steering(routes, pose, body)
         if math.dist(pose[:2], target[:2]) > within_m:
             return steering.follow(routes.path_to(routes.grid.cell(target[:2])))
-        if abs(wrap_angle(target.yaw - pose.yaw)) < _FACING:
+        if abs(wrap_angle(target.yaw - pose.yaw)) < within_rad:
             return None
         twist = steering.face(target.yaw)
         return twist if twist.angular_z else None

@@ -14,7 +14,7 @@ from mobile_vla.policies.navigator.mapping.grid import CELL_M, Grid, clearance_o
 
 MARGIN_M = 0.05
 """The least gap between the body and the centre of an obstacle's cell."""
-_COMFORT_M = 0.22
+_COMFORT_M, _DOUBT_M = 0.22, 0.13
 _ESCAPE_CELLS = 7
 """Within this reach, a robot that finds itself too near something may still drive away from it."""
 
@@ -24,10 +24,19 @@ class Routes:
 
     def __init__(self, grid: Grid, pose: Pose, body: Body) -> None:
         self.grid, self.obstacles = grid, grid.obstacles()
-        self.clearance: NDArray[np.float32] = clearance_of(self.obstacles)
+        sure = grid.sure_obstacles(pose)
+        # An obstacle seen from afar, or long ago, may be out of place. It must not close a doorway before a nearer look.
+        unsure_clearance = clearance_of(self.obstacles & ~sure)
+        sure_clearance = clearance_of(sure)
+        self.clearance: NDArray[np.float32] = np.minimum(sure_clearance, unsure_clearance)
+        hoped = np.minimum(sure_clearance, unsure_clearance + _DOUBT_M)
         comfortable_m = min(max(body.side_m + _COMFORT_M, body.radius_m + 0.1), 0.6)
+        self.opaque = sure | (self.obstacles & ~grid.furniture)
+        """Sight may pass the other obstacles: furniture, seen from afar, often has a way round it that does not show."""
         x, y = grid.cell(pose[:2])
-        self.costs, self._previous = _dijkstra(self.clearance, grid.known, x, y, body.side_m + MARGIN_M, comfortable_m)
+        self.costs, self._previous = _dijkstra(
+            hoped, self.clearance, grid.known, x, y, body.side_m + MARGIN_M, comfortable_m
+        )
         self.cells = np.argwhere(np.isfinite(self.costs) & (self.clearance >= body.side_m + MARGIN_M))
         """(N, 2): those in which the robot may stop."""
 
@@ -46,7 +55,13 @@ class Routes:
 
 @njit(cache=True, nogil=True)
 def _dijkstra(
-    clearance: np.ndarray, known: np.ndarray, start_x: int, start_y: int, least_m: float, comfortable_m: float
+    hoped: np.ndarray,
+    clearance: np.ndarray,
+    known: np.ndarray,
+    start_x: int,
+    start_y: int,
+    least_m: float,
+    comfortable_m: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     columns = known.shape[1]
     costs, previous = np.full(known.shape, np.inf), np.full(known.size, -1, np.int32)
@@ -60,10 +75,10 @@ def _dijkstra(
         escaping = max(abs(x - start_x), abs(y - start_y)) <= _ESCAPE_CELLS
         for i in range(x - 1, x + 2):
             for j in range(y - 1, y + 2):
-                room = clearance[i, j]
-                if not known[i, j] or (room < least_m and not (escaping and room >= clearance[x, y])):
+                room = hoped[i, j]
+                if not known[i, j] or (room < least_m and not (escaping and room >= hoped[x, y])):
                     continue
-                toll = 1 + 5 * (max(comfortable_m - room, 0.0) / (comfortable_m - least_m + 0.01)) ** 2
+                toll = 1 + 5 * (max(comfortable_m - clearance[i, j], 0.0) / (comfortable_m - least_m + 0.01)) ** 2
                 reached = cost + toll * CELL_M * (math.sqrt(2) if i != x and j != y else 1.0)
                 if reached < costs[i, j]:
                     costs[i, j], previous[i * columns + j] = reached, cell

@@ -13,7 +13,10 @@ PERIOD_S = 0.4
 MAX_SPEED, MAX_YAW_RATE = 0.5, 1.0
 _LOOK_AHEAD_M = 0.9
 _TURN_FIRST = 0.5
-"""With its aim further aside than this, the robot turns on the spot, so that it sees where it drives."""
+"""With its aim further aside than this, the robot turns on the spot, so that it sees where it drives.
+
+Over open floor that it has seen, the angle is twice this.
+"""
 _ROLLOUT_S = np.array([0.0, 0.2, 0.4, 0.6])
 _BACKING = Twist(-0.15)
 
@@ -26,11 +29,13 @@ class Steering:
         """STOP if every way on would touch something."""
         aim, room_m = self._aim(path)
         error = self._pose.bearing_to(*aim)
-        if abs(error) > _TURN_FIRST:
+        in_the_open = room_m > self._body.side_m + 0.2 and self._routes.grid.looked[tuple(self._routes.grid.cell(aim))]
+        widest = _TURN_FIRST * (1 + in_the_open)
+        if abs(error) > widest:
             return self.turn(error)
         left_m = len(path) * CELL_M
         speed = min(MAX_SPEED, 0.12 + 2.2 * max(room_m - self._body.side_m, 0), 0.1 + left_m / (1.5 * PERIOD_S))
-        speed *= 1 - 0.7 * (error / _TURN_FIRST) ** 2
+        speed *= 1 - 0.7 * (error / widest) ** 2
         yaw_rate = _yaw_rate(error)
         options = [Twist(share * speed, 0, yaw_rate + change) for share in (1, 0.6, 0.3) for change in (0, 0.3, -0.3)]
         return self._first_safe([*options, Twist(0, 0, yaw_rate)] if abs(error) > 0.08 else options)

@@ -19,6 +19,9 @@ _BLOCK = 7
 _OPAQUE_M = 0.06
 """Sight does not pass nearer than this to an obstacle, so that it cannot leak through the gaps in a wall's hits."""
 _UNKNOWN_DEPTH_M = 1.6
+_PAST_FURNITURE = 0.25
+_OPEN_FLOOR, _BEHIND_SURFACE_M = 0.25, 0.5
+"""No goal stands on floor that is known to be clear, so it counts for little. An unseen surface counts as so deep."""
 _LEAST_GAIN_M2 = 0.3
 _SPEED, _YAW_RATE, _OVERHEAD_S = 0.45, 0.9, 2.5
 _LOYALTY = 1.5
@@ -37,7 +40,8 @@ def mark_looked(grid: Grid, routes: Routes, pose: Pose, sight: Sight, unknown_to
     bearings = pose.yaw + np.linspace(-1, 1, 160) * (sight.half_fov + 0.1 * unknown_too)
     start = (np.array(pose[:2]) - grid.origin) / CELL_M
     seen = np.zeros_like(grid.looked)
-    _cast(routes.clearance, grid.known, grid.looked, start[None], bearings, sight.range_m, seen)
+    blocking = routes.opaque if unknown_too else routes.obstacles
+    _cast(blocking, routes.clearance, grid.known, grid.looked, start[None], bearings, sight.range_m, seen)
     grid.looked |= seen if unknown_too else seen & grid.known
 
 
@@ -50,14 +54,14 @@ def next_view(
     cells = cells[np.unique(cells // _BLOCK @ (2**16, 1), return_index=True)[1]]
     places = np.vstack([pose[:2], (present or pose)[:2], grid.centre(cells)])
     starts, nowhere = (places - grid.origin) / CELL_M, np.zeros((0, 0), bool)
-    rays = _cast(routes.clearance, grid.known, grid.looked, starts, _HEADINGS, sight.range_m, nowhere)
+    rays = _cast(routes.opaque, routes.clearance, grid.known, grid.looked, starts, _HEADINGS, sight.range_m, nowhere)
     width = 2 * int(sight.half_fov / _HEADINGS[1] - 0.5) + 1
     gains = ndimage.convolve1d(rays * _HEADINGS[1], np.ones(width), axis=1, mode="wrap")
     offsets = places - pose[:2]
     arriving = np.where(np.hypot(*offsets.T) > 0.3, np.arctan2(offsets[:, 1], offsets[:, 0]), pose.yaw)
     turns = _angle(arriving - pose.yaw)[:, None] + _angle(_HEADINGS - arriving[:, None])
     seconds = routes.costs[tuple(grid.cell(places).T)][:, None] / _SPEED + turns / _YAW_RATE + _OVERHEAD_S
-    utilities = np.where(gains >= _LEAST_GAIN_M2, gains / seconds, 0)
+    utilities = np.where(gains >= _LEAST_GAIN_M2, gains**0.8 / seconds, 0)
     if present is not None:
         utilities[1, round(present.yaw / _HEADINGS[1]) % len(_HEADINGS)] *= _LOYALTY
     headings = _HEADINGS[utilities.argmax(axis=1)]
@@ -72,6 +76,7 @@ def _angle(turns: np.ndarray) -> NDArray[np.float64]:
 
 @njit(cache=True, nogil=True)
 def _cast(
+    opaque: np.ndarray,
     clearance: np.ndarray,
     known: np.ndarray,
     looked: np.ndarray,
@@ -85,16 +90,22 @@ def _cast(
     for ray in range(len(bearings)):
         cos, sin = math.cos(bearings[ray]), math.sin(bearings[ray])
         for start in range(len(starts)):
-            unknown_m = 0.0
+            unknown_m, share, new = 0.0, 1.0, False
             for step in range(int(range_m / CELL_M)):
                 x, y = int(starts[start, 0] + step * cos), int(starts[start, 1] + step * sin)
-                if not (0 <= x < known.shape[0] and 0 <= y < known.shape[1]) or clearance[x, y] < _OPAQUE_M:
+                if not (0 < x < known.shape[0] - 1 and 0 < y < known.shape[1] - 1):
                     break
+                if clearance[x, y] < _OPAQUE_M:
+                    areas[start, ray] += new * share * step * CELL_M * _BEHIND_SURFACE_M
+                    if opaque[x, y] or opaque[x - 1, y] or opaque[x + 1, y] or opaque[x, y - 1] or opaque[x, y + 1]:
+                        break
+                    share, new = _PAST_FURNITURE, False
+                    continue
                 unknown_m += CELL_M * (not known[x, y])
                 if unknown_m > _UNKNOWN_DEPTH_M:
                     break
-                if not looked[x, y]:
-                    areas[start, ray] += step * CELL_M**2
+                new = not looked[x, y]
+                areas[start, ray] += new * share * step * CELL_M**2 * (_OPEN_FLOOR if known[x, y] else 1.0)
                 if seen.size:
                     seen[x, y] = True
     return areas
