@@ -1,6 +1,6 @@
 """Holds the navigator's floor and distances, from the picture alone, against the depth images of a real walk.
 
-python benchmarks/real_floor.py FOLDER FLOOR_Y [POLICY] [--picture FILE], where FOLDER has images/, depth/ (millimetres),
+python benchmarks/real_floor.py FOLDER FLOOR_Y [POLICY] [--picture FILE], where FOLDER has images/, depth/ (in mm),
 poses.txt (4 x 4, camera to world, y up) and K.txt, and FLOOR_Y is the floor's level in those poses.
 """
 

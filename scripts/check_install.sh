@@ -35,9 +35,11 @@ from mobile_vla.loading import SHIPPED
 
 assert mobile_vla.__file__.startswith(sys.prefix), mobile_vla.__file__
 names = sorted(folder.name for folder in SHIPPED.iterdir())
-assert names == ["default", "follow", "open-vocab", "routes", "smolvlm"], names
+assert names == ["default", "follow", "navigator", "open-vocab", "routes", "smolvlm"], names
+context = mobile_vla.Context(camera=mobile_vla.Camera(fov_deg=80, height_m=0.4))
 for name in names:
-    print(name, mobile_vla.load_policy(name).start("go to the red box").step(np.zeros((48, 64, 3), np.uint8)).twist)
+    session = mobile_vla.load_policy(name).start("go to the red box")
+    print(name, session.step(np.zeros((48, 64, 3), np.uint8), context).twist)
 PYTHON
 env/bin/mobile-vla eval default --suite objects --robot go2 --episodes 1 --report report.html
 env/bin/mobile-vla gait eval seeing --terrain steps --runs 1

@@ -141,6 +141,16 @@ def test_only_what_is_near_and_in_the_way_stops_it(robot, scan, ending):
     assert robot.stopped_at_s() == pytest.approx(5 if ending == "out of time" else 1, abs=0.1)
 
 
+def test_a_policy_that_replans_is_held_back_from_an_obstacle_and_goes_on_when_it_has_gone(robot):
+    policy = steady(0.5, 0, 0.2)
+    policy.spec = policy.spec.model_copy(update={"replans": True})
+    in_the_way, clear = Scan(np.array([[0.21, 0.03]]), 0), Scan(np.array([[3.0, 0.0]]), 0)
+    robot.on_tick = lambda: setattr(robot, "scan", in_the_way if 1 <= robot.now() < 3 else clear)
+    assert drive(robot, policy).ending == "out of time"
+    assert {twist for time_s, twist in robot.commands if 1.06 < time_s < 2.95} == {(0, 0, 0.2)}
+    assert max(twist.linear_x for time_s, twist in robot.commands if time_s > 3) == pytest.approx(0.5)
+
+
 def test_ctrl_c_stops_it_and_the_run_is_still_logged(robot, tmp_path):
     def interrupt():
         raise KeyboardInterrupt

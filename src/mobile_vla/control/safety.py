@@ -7,7 +7,7 @@ from pydantic import PositiveFloat
 
 from mobile_vla.control import DISTANCE_LIMIT_M, REPLY_LIMIT_S, TIME_LIMIT_S
 from mobile_vla.control.profiles import RobotProfile
-from mobile_vla.core.motion import STOP, Twist
+from mobile_vla.core.motion import STOP, Pose, Twist
 from mobile_vla.core.policy import PolicySpec
 from mobile_vla.core.robot import Robot, Scan
 from mobile_vla.core.settings import Settings
@@ -17,7 +17,7 @@ STALE_S = 0.5
 """A frame or a scan older than this says nothing about the present."""
 _OBSTACLE_MARGIN_M = 0.1
 _REACTION_S = 0.3
-_HOLDING_SHARES = (1.0, 0.7, 0.4, 0.15, 0.0)
+_LEAST_GAP_M, _GAP_PER_SPEED_S = 0.02, 0.08
 
 
 class Limits(Settings):
@@ -71,7 +71,7 @@ class Governor:
 
     def tick(self, wanted: Twist | None, duration_s: float = TICK_S) -> None:
         """None, for no command in force, stops the base at once. Raises Halt, after stopping it, if it must."""
-        if self._holds and wanted and (scan := self._robot.vitals().scan):
+        if self._holds and wanted and all(map(math.isfinite, wanted)) and (scan := self._robot.vitals().scan):
             wanted, self.sent = self._held(wanted, scan), self._held(self.sent, scan)
         try:
             self._check(wanted or STOP)
@@ -102,8 +102,9 @@ class Governor:
             raise Halt("obstacle", "The range finder shows something in the way.")
 
     def _held(self, twist: Twist, scan: Scan) -> Twist:
-        slower = (Twist(share * twist.linear_x, share * twist.linear_y, twist.angular_z) for share in _HOLDING_SHARES)
-        return next(each for each in slower if not blocked(scan, each, self._profile))
+        """The same arc more slowly, or else only its turn, or else nothing."""
+        options = (twist, twist.slowed(1.6), twist.slowed(3), Twist(angular_z=twist.angular_z))
+        return next((each for each in options if not would_touch(scan, each, self._profile)), STOP)
 
     def _ramped(self, wanted: Twist, duration_s: float) -> Twist:
         profile = self._profile
@@ -134,3 +135,18 @@ def blocked(scan: Scan, twist: Twist, profile: RobotProfile) -> bool:
     front_m, half_width_m = side_m + (profile.radius_m - side_m) * np.abs(forward)
     reach = front_m + _OBSTACLE_MARGIN_M + speed * _REACTION_S + speed**2 / (2 * profile.max_acceleration)
     return bool(((ahead > 0) & (ahead < reach) & (np.abs(aside) < half_width_m + _OBSTACLE_MARGIN_M / 2)).any())
+
+
+def would_touch(scan: Scan, twist: Twist, profile: RobotProfile) -> bool:
+    """Whether the body's outline, swept along the arc until it could stop, closes in on anything that is too near."""
+    speed, side_m = math.hypot(*twist[:2]), profile.body.side_m
+    poses = np.array(
+        [
+            Pose().advanced(twist, time_s)
+            for time_s in np.linspace(0, _REACTION_S + speed / (2 * profile.max_acceleration), 5)
+        ]
+    )
+    # Each point, as each pose sees it: x is the real part, and y the imaginary.
+    points = (scan.points @ (1, 1j) - (poses[:, :2] @ (1, 1j))[:, None]) * np.exp(-1j * poses[:, 2:])
+    gaps = np.abs(points - points.real.clip(side_m - profile.radius_m, profile.radius_m - side_m)) - side_m
+    return bool((gaps[1:] < np.minimum(_LEAST_GAP_M + _GAP_PER_SPEED_S * speed, gaps[0] - 1e-6)).any())

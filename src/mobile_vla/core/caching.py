@@ -12,7 +12,7 @@ def digest(identity: str) -> str:
 
 
 def cached(name: str, write: Callable[[Path], None]) -> Path:
-    """The file of that name, which `write` makes the first time. Several processes may ask at once."""
+    """The file or folder of that name, which `write` makes the first time. Several processes may ask at once."""
     from huggingface_hub.constants import HF_ASSETS_CACHE
 
     path = Path(HF_ASSETS_CACHE, "mobile-vla", name)

@@ -14,9 +14,9 @@ CPU, _GPU = "CPUExecutionProvider", ("TensorrtExecutionProvider", "CUDAExecution
 
 
 class Graph:
-    def __init__(self, path: Path, providers: list[Any], seldom: bool = False) -> None:
+    def __init__(self, path: Path, providers: list[Any], seldom: bool = False, threads: int | None = None) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = core_count(), 3
+        options.intra_op_num_threads, options.log_severity_level = threads or core_count(), 3
         # Each graph has threads of its own, which would go on spinning while the next graph needs the cores.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # Repacked weights multiply faster, but are a second copy.

@@ -6,6 +6,8 @@ from mobile_vla.core.manifests import Versioned
 from mobile_vla.models.config import Pretrained
 
 HEAD, CLASSIFIER = "head.onnx", "classifier.onnx"
+BACKGROUND, ANY_OBJECT = "wall", "object"
+"""The classifier's categories for what is no object, and for an object of no category that it knows."""
 
 
 class BackboneConfig(Pretrained):
@@ -37,4 +39,7 @@ class NavigatorTraining(Versioned):
     recogniser: RecogniserConfig = RecogniserConfig()
     homes: PositiveInt = 230
     steps: PositiveInt = 4000
-    """Of the dense head."""
+    """The dense head takes so many steps of gradient descent."""
+    hard_homes: PositiveInt = 50
+    fine_tuning_steps: PositiveInt = 1200
+    """Further homes, whose views have hard negatives, and further steps, in which those views are two in five."""

@@ -1,11 +1,14 @@
 """The policy `navigator`."""
 
+import contextlib
+import re
 from pathlib import Path
 
 from mobile_vla.core.actions import ContinuousSpace
-from mobile_vla.core.errors import CheckpointError, InputError
-from mobile_vla.core.manifests import NAVIGATOR_MANIFEST
+from mobile_vla.core.episode import Traits
+from mobile_vla.core.errors import CheckpointError, InputError, UnreadableInstruction
 from mobile_vla.core.instructions import readable
+from mobile_vla.core.manifests import NAVIGATOR_MANIFEST
 from mobile_vla.core.naming import named_in
 from mobile_vla.core.policy import PolicySpec
 from mobile_vla.core.stopping import means_stop
@@ -17,15 +20,15 @@ from mobile_vla.policies.navigator.perception.colours import COLOURS
 from mobile_vla.policies.navigator.perception.network import Network
 from mobile_vla.policies.navigator.perception.recognition import Recogniser
 from mobile_vla.policies.navigator.planning.steering import MAX_SPEED, MAX_YAW_RATE, PERIOD_S
-from mobile_vla.policies.navigator.search import GIVE_UP_S
 from mobile_vla.policies.navigator.session import NavigatorSession, StoppedSession
+from mobile_vla.policies.navigator.skills.go_to import GIVE_UP_S
 from mobile_vla.runtime.graphs import Graph, providers_for
 
 
 class Navigator:
-    def __init__(self, manifest: NavigatorManifest, network: Network, recogniser: Recogniser) -> None:
+    def __init__(self, manifest: NavigatorManifest, network: Network, recogniser: Recogniser, device: str) -> None:
         self.manifest, self.network, self._recogniser = manifest, network, recogniser
-        self.device = network.backbone.session.get_providers()[0].removesuffix("ExecutionProvider").lower()
+        self.device = device
         self.spec = PolicySpec(
             units="si",
             control_period_s=PERIOD_S,
@@ -48,12 +51,24 @@ class Navigator:
         except Exception as error:  # ONNX Runtime's errors have no common base.
             raise CheckpointError(f"The navigator in {folder} is damaged ({error}). Copy it again.") from error
         network = Network(load_backbone(manifest.backbone, providers), head, classifier)
-        return Navigator(manifest, network, Recogniser(manifest.recogniser, providers))
+        place = head.session.get_providers()[0].removesuffix("ExecutionProvider").lower()
+        return Navigator(manifest, network, Recogniser(manifest.recogniser, providers), place)
 
     def start(self, instruction: str, map: Map | None = None) -> NavigatorSession | StoppedSession:
         """`map` is that of an earlier session, from which the robot's odometry has run on."""
         instruction = readable(instruction, self.spec)
         if means_stop(instruction):
             return StoppedSession(map or Map())
-        goal = Goal(named_in(instruction, COLOURS), self.manifest.categories, self._recogniser)
+        goal = Goal(_named_once(instruction), self.manifest.categories, self._recogniser)
         return NavigatorSession(self.network, self._recogniser, self.manifest.backbone.size, goal, map or Map())
+
+
+def _named_once(instruction: str) -> Traits:
+    """Refuses a sentence of several goals, rather than drop all but one."""
+    goals = set()
+    for clause in re.split(r"\b(?:then|and|after|afterwards|before)\b|[;.]", instruction, flags=re.IGNORECASE):
+        with contextlib.suppress(UnreadableInstruction):
+            goals.add(named_in(clause, COLOURS))
+    if len(goals) > 1:
+        raise UnreadableInstruction("The navigator goes to one thing at a time. Give each goal a sentence of its own.")
+    return named_in(instruction, COLOURS)

@@ -3,6 +3,8 @@
 import io
 import os
 import re
+import shutil
+import subprocess
 import zipfile
 import zlib
 from collections import defaultdict
@@ -17,6 +19,7 @@ import trimesh
 from mobile_vla.core.caching import cached
 from mobile_vla.core.errors import SetupError
 from mobile_vla.core.images import Image
+from mobile_vla.core.progress import say
 from mobile_vla.sim.scenes.meshes import Mesh
 
 FOLDER_VARIABLE = "MOBILE_VLA_FURNITURE"
@@ -25,7 +28,11 @@ CREDIT = (
     "The furniture is from Sweet Home 3D's libraries: by Scopia Visual Interfaces Systems, Kator Legaz, Reallusion "
     "and Blend Swap's artists, whom each library names (CC BY 3.0 or CC0)."
 )
-_DEBIAN_FOLDER = "/usr/share/sweethome3d/furniture"
+_PACKAGE, _DEBIAN_FOLDER = "sweethome3d-furniture", "usr/share/sweethome3d/furniture"
+_ADVICE = (
+    f"On Debian or Ubuntu, run: sudo apt-get update && sudo apt-get install --no-install-recommends {_PACKAGE}. "
+    f"Elsewhere, download those libraries from sweethome3d.com, and set {FOLDER_VARIABLE} to their folder."
+)
 _Y_UP_TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
 _LARGEST_TEXTURE = 256
 _DETAIL_M = (0.01, 0.025)
@@ -56,14 +63,27 @@ class Model:
 
 
 def furniture_folder() -> Path:
-    folder = Path(os.environ.get(FOLDER_VARIABLE, _DEBIAN_FOLDER))
+    """The folder that FOLDER_VARIABLE names, or else Debian's package, which is fetched if it is not installed."""
+    folder = Path(os.environ.get(FOLDER_VARIABLE, Path("/", _DEBIAN_FOLDER)))
+    if FOLDER_VARIABLE not in os.environ and not folder.is_dir() and shutil.which("apt-get"):
+        folder = cached(_PACKAGE, _unpack_package) / _DEBIAN_FOLDER
     if missing := [f"{name}.sh3f" for name in LIBRARIES if not (folder / f"{name}.sh3f").is_file()]:
         raise SetupError(
-            f"Generated homes need Sweet Home 3D's furniture, and {folder} lacks {', '.join(missing)}. On Debian or "
-            "Ubuntu, run: sudo apt-get install --no-install-recommends sweethome3d-furniture. Elsewhere, download "
-            f"those libraries from sweethome3d.com, and set {FOLDER_VARIABLE} to their folder."
+            f"Generated homes need Sweet Home 3D's furniture, and {folder} lacks {', '.join(missing)}. {_ADVICE}"
         )
     return folder
+
+
+def _unpack_package(folder: Path) -> None:
+    """From the machine's own package sources. It is not installed, so this needs no root."""
+    say(f"Fetching {_PACKAGE}, of 120 MB. This is done once.")
+    try:
+        subprocess.run(["apt-get", "download", _PACKAGE], cwd=folder.parent, check=True, capture_output=True, text=True)
+        subprocess.run(
+            ["dpkg-deb", "-x", *folder.parent.glob("*.deb"), folder], check=True, capture_output=True, text=True
+        )
+    except subprocess.CalledProcessError as error:
+        raise SetupError(f"Sweet Home 3D's furniture cannot be fetched ({error.stderr.strip()}). {_ADVICE}") from error
 
 
 @cache

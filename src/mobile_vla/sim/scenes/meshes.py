@@ -39,7 +39,7 @@ class Lighting:
     sun_direction: Triple = (0.4, 0.3, -1.0)
 
 
-def build_model(bodies: Mapping[str, Sequence[Mesh]], lighting: Lighting = Lighting()) -> mujoco.MjModel:  # noqa: B008
+def build_model(bodies: Mapping[str, Sequence[Mesh]], lighting: Lighting = Lighting()) -> mujoco.MjModel:
     """A body for each name, whose meshes are in world coordinates."""
     spec = mujoco.MjSpec()
     spec.memory = 2**20

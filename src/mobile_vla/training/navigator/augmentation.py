@@ -27,6 +27,18 @@ def photographed(rgb: Image, floor: NDArray[np.bool_], clearance: np.ndarray, rn
     return decode_image(encode_jpeg(_blurred(picture, rng.exponential(0.4)), int(rng.integers(45, 95))))
 
 
+def stained(rgb: Image, floor: NDArray[np.bool_], places: np.ndarray, rng: Generator) -> Image:
+    """With knots, stains and painted lines, which lie flat. `places` are the floor's (rows, columns, 2), in metres."""
+    picture, visible = rgb.astype(np.float32), places[floor]
+    for centre in visible[rng.integers(len(visible), size=rng.integers(6))] if len(visible) else ():
+        offsets = ((places - centre) @ (1, 1j)) * np.exp(1j * rng.uniform(0, np.pi))
+        width, length = rng.uniform(0.015, 0.07), rng.choice([0.04, 0.1, 20.0], p=[0.5, 0.35, 0.15])
+        mark = floor * np.clip(rng.uniform(1, 4) * (1 - np.hypot(offsets.real / length, offsets.imag / width)), 0, 1)
+        colour = picture * rng.uniform(0.3, 0.8) if rng.random() < 0.7 else rng.uniform(0, 255, 3)
+        picture += _resized(mark, rgb.shape) * (colour - picture)
+    return picture.astype(np.uint8)
+
+
 def _resized(values: np.ndarray, size: tuple[int, ...]) -> NDArray[np.float32]:
     """(*size, 1)"""
     picture = PIL.Image.fromarray(values.astype(np.float32)).resize((size[1], size[0]), PIL.Image.Resampling.BILINEAR)

@@ -15,7 +15,6 @@ from mobile_vla.training.navigator.views import View, home_views, simple_views
 
 _VIEWS_PER_HOME = 44
 _SIMPLE_WORLDS, _VIEWS_PER_SIMPLE_WORLD = 2, 3
-VIEWS_PER_SHARD = _VIEWS_PER_HOME + _SIMPLE_WORLDS * _VIEWS_PER_SIMPLE_WORLD
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +58,15 @@ class Shard:
 _LENS = ("fov_deg", "height_m", "pitch_deg", "roll_deg")
 
 
-def render_shard(folder: Path, number: int, split: Split, backbone: Graph, size: tuple[int, int]) -> Path:
+def render_shard(
+    folder: Path, number: int, split: Split, backbone: Graph, size: tuple[int, int], hard: bool = False
+) -> Path:
     """One home, and in training a few worlds of simple shapes."""
     path = folder / f"{split}-{number:05}.npz"
     if not path.exists():
         worlds = range(_SIMPLE_WORLDS * number, _SIMPLE_WORLDS * (number + 1)) if split == "training" else ()
         simple = (view for world in worlds for view in simple_views(world, _VIEWS_PER_SIMPLE_WORLD, size))
-        shard = Shard.of(chain(home_views(number, split, _VIEWS_PER_HOME, size), simple), backbone)
+        shard = Shard.of(chain(home_views(number, split, _VIEWS_PER_HOME, size, hard), simple), backbone)
         with staged(path) as partial, partial.open("wb") as file:
             np.savez(file, **{field.name: getattr(shard, field.name) for field in fields(shard)})
     return path

@@ -20,6 +20,7 @@ from mobile_vla.training.navigator.views import FIRST_OBJECT, GROUND
 
 _BATCH = 16
 _LEARNING_RATE, _WARM_UP, _DECAY_SHARE = 4e-3, 50, 0.6
+_FINE_TUNING_SHARE = 0.3
 _SAVE_EVERY = 250
 _FARTHEST_M = 12.0
 _PITCH_NOISE_DEG = 0.7
@@ -36,10 +37,12 @@ class _Batch:
     free: Tensor
 
 
-def fit_dense_head(shards: Sequence[Shard], steps: int, state_file: Path, device: torch.device) -> DenseHead:
-    """Resumes from `state_file`. Each step's batch depends only on its number."""
+def fit_dense_head(
+    shards: Sequence[Shard], steps: int, state_file: Path, device: torch.device, start: DenseHead | None = None
+) -> DenseHead:
+    """Resumes from `state_file`. Each step's batch depends only on its number. `start` is a head to fine-tune."""
     torch.manual_seed(0)
-    head = DenseHead(shards[0].features.shape[-1]).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    head = (start or DenseHead(shards[0].features.shape[-1])).train().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     matrices = [each for each in head.parameters() if each.ndim > 1 and min(each.flatten(1).shape) > 16]
     others = [each for each in head.parameters() if not any(each is matrix for matrix in matrices)]
     optimisers = Muon(matrices, _LEARNING_RATE, 0.05), torch.optim.AdamW(others, _LEARNING_RATE, weight_decay=0.0)
@@ -58,7 +61,7 @@ def fit_dense_head(shards: Sequence[Shard], steps: int, state_file: Path, device
         torch.nn.utils.clip_grad_norm_(head.parameters(), 2.0)
         share = min((step + 1) / _WARM_UP, 1.0, (steps - step) / (_DECAY_SHARE * steps))
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = share * _LEARNING_RATE
+            optimiser.param_groups[0]["lr"] = share * _LEARNING_RATE * (_FINE_TUNING_SHARE if start else 1)
             optimiser.step()
         recent.append([loss.item() for loss in losses.values()])
         if (step + 1) % _SAVE_EVERY == 0 or step + 1 == steps:

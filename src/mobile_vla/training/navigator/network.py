@@ -51,7 +51,7 @@ class DenseHead(nn.Module):
         self.embed = nn.Conv2d(_FINE, _EMBEDDING, 1)
 
     def forward(self, features: Tensor, rgb: Tensor, camera: Tensor) -> Dense:
-        """From (batch, rows, columns, channels) features, uint8 frames, and `camera_channels` at a quarter their size."""
+        """From (batch, rows, columns, channels) features, uint8 frames, and quarter-size `camera_channels`."""
         batch, rows, columns, _ = features.shape
         told = functional.interpolate(camera, (rows, columns), mode="bilinear").permute(0, 2, 3, 1)
         tokens = self.attend((self.project(features) + self.tell_camera(told)).flatten(1, 2))

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.progress import progress
+from mobile_vla.policies.navigator.config import ANY_OBJECT, BACKGROUND
 from mobile_vla.policies.navigator.perception.dense import perceive
 from mobile_vla.policies.navigator.perception.optics import optics_of
 from mobile_vla.policies.navigator.perception.segments import find_segments
@@ -28,8 +29,10 @@ _BALANCING = 0.5
 class Examples:
     descriptions: np.ndarray
     shares: np.ndarray
-    """(examples, len(LABELS)): how much of the segment each category covers."""
+    """(examples, categories): how much of the segment each category covers."""
     qualities: np.ndarray
+    categories: tuple[str, ...]
+    """Those of LABELS that any segment shows. The navigator must not trust the classifier about the others."""
 
 
 def collect_examples(shards: Iterable[Shard], head: Graph, total: int) -> Examples:
@@ -45,7 +48,9 @@ def collect_examples(shards: Iterable[Shard], head: Graph, total: int) -> Exampl
         return rows
 
     rows = [row for rows in progress(parallel_map(of, shards), "Finding segments", total) for row in rows]
-    return Examples(*map(np.array, zip(*rows, strict=True)))
+    descriptions, shares, qualities = map(np.array, zip(*rows, strict=True))
+    shown = shares.any(axis=0) | np.isin(LABELS, (BACKGROUND, ANY_OBJECT))
+    return Examples(descriptions, shares[:, shown], qualities, tuple(np.array(LABELS)[shown].tolist()))
 
 
 def fit_classifier(examples: Examples) -> SegmentClassifier:
@@ -53,7 +58,7 @@ def fit_classifier(examples: Examples) -> SegmentClassifier:
     descriptions, shares = torch.from_numpy(examples.descriptions).float(), torch.from_numpy(examples.shares)
     weights = torch.from_numpy(examples.qualities).float().sqrt()
     prior = _BALANCING * (shares.sum(dim=0) + 1).log()
-    classifier = SegmentClassifier(descriptions, len(LABELS))
+    classifier = SegmentClassifier(descriptions, len(examples.categories))
     batches = [batch for _ in range(_EPOCHS) for batch in torch.randperm(len(shares)).split(_BATCH)]
     optimiser = torch.optim.AdamW(classifier.parameters(), _LEARNING_RATE, weight_decay=_WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, len(batches), pct_start=0.2)

@@ -1,12 +1,13 @@
 """Training a navigator from nothing: rendering views, then the dense head, then the classifier."""
 
+import copy
 from pathlib import Path
 
 import torch
 
 from mobile_vla.core.errors import InputError
-from mobile_vla.core.manifests import NAVIGATOR_MANIFEST
 from mobile_vla.core.files import require_unused, staged
+from mobile_vla.core.manifests import NAVIGATOR_MANIFEST
 from mobile_vla.core.parallel import parallel_map
 from mobile_vla.core.progress import progress
 from mobile_vla.models.hub import pinned
@@ -19,7 +20,6 @@ from mobile_vla.sim.scenes.furniture import furniture_folder
 from mobile_vla.training.navigator.dataset import Shard, render_shard
 from mobile_vla.training.navigator.dense_training import fit_dense_head
 from mobile_vla.training.navigator.segment_training import collect_examples, fit_classifier
-from mobile_vla.training.navigator.views import LABELS
 
 _SETTINGS = "training.json"
 
@@ -36,17 +36,24 @@ def train_navigator(config: NavigatorTraining, out: Path, device: torch.device, 
     config.write(work / _SETTINGS)
 
     backbone, size = load_backbone(config.backbone, [CPU]), config.backbone.size
-    paths = parallel_map(lambda number: render_shard(work, number, "training", backbone, size), range(config.homes))
-    shards = [Shard.read(path) for path in progress(paths, "Rendering homes", config.homes)]
-    head = fit_dense_head(shards, config.steps, work / "state.pt", device)
+    total = config.homes + config.hard_homes
+    paths = parallel_map(lambda n: render_shard(work, n, "training", backbone, size, n >= config.homes), range(total))
+    shards = [Shard.read(path) for path in progress(paths, "Rendering homes", total)]
+    usual, hard = shards[: config.homes], shards[config.homes :]
+    head = fit_dense_head(usual, config.steps, work / "state.pt", device)
+    mixed = usual + hard * max(round(2 / 3 * len(usual) / len(hard)), 1)
+    tuned = fit_dense_head(mixed, config.fine_tuning_steps, work / "fine-tuning.pt", device, copy.deepcopy(head))
+    # The tuned head takes some wooden floors for table tops. The mean of the two is better than either (WiSE-FT).
+    head.load_state_dict({name: (value + tuned.state_dict()[name]) / 2 for name, value in head.state_dict().items()})
     first = shards[0]
     example = first.features[0].astype("float32"), first.rgb[0], optics_of(*first.camera(0), size).channels
     with staged(out / HEAD) as partial:
         write_graph(head, [torch.from_numpy(values)[None] for values in example], partial)
 
-    classifier = fit_classifier(collect_examples(shards, Graph(out / HEAD, [CPU]), len(shards)))
+    examples = collect_examples(shards, Graph(out / HEAD, [CPU]), len(shards))
+    classifier = fit_classifier(examples)
     with staged(out / CLASSIFIER) as partial:
         write_graph(classifier, [classifier.mean[None]], partial, batched=[0])
-    NavigatorManifest(backbone=config.backbone, recogniser=config.recogniser, categories=LABELS).write(
+    NavigatorManifest(backbone=config.backbone, recogniser=config.recogniser, categories=examples.categories).write(
         out / NAVIGATOR_MANIFEST
     )

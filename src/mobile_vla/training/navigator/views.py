@@ -13,6 +13,7 @@ from scipy import ndimage
 from mobile_vla.core.camera import Camera
 from mobile_vla.core.episode import FIRST_THING, FLOOR
 from mobile_vla.core.images import Image, squash
+from mobile_vla.policies.navigator.config import ANY_OBJECT, BACKGROUND
 from mobile_vla.sim.drawing.scene import build_scene
 from mobile_vla.sim.hardware import draw_camera
 from mobile_vla.sim.scenes.homes.categories import CATEGORIES, Split
@@ -20,19 +21,19 @@ from mobile_vla.sim.scenes.homes.generator import draw_lighting, generate_home
 from mobile_vla.sim.scenes.homes.surfaces import draw_paint
 from mobile_vla.sim.scenes.renderer import SceneRenderer
 from mobile_vla.sim.suites import Suite
-from mobile_vla.training.navigator.augmentation import photographed
+from mobile_vla.training.navigator.augmentation import photographed, stained
 
 BUILDING, GROUND, FIRST_OBJECT = range(3)
 """Instance labels. Walls and ceilings are the building."""
-OTHER = "object"
-LABELS = ("wall", OTHER, *CATEGORIES)
+LABELS = (BACKGROUND, ANY_OBJECT, *CATEGORIES)
 """The categories of segments. The simple shapes of the other suites are only objects."""
 
 _CELL_M = 0.025
 _COVER_M = (0.03, 0.85)
 """Floor with anything at these heights above it is not free: a robot stays out from under chairs and tables."""
 _SAMPLES_PER_M2 = 5000
-_VIEWS_PER_LOOK = 6
+_VIEWS_PER_APPEARANCE = 6
+_WITH_TOPS = ("table", "desk", "coffee table", "kitchen cabinet", "chest of drawers", "tv stand", "bench", "bed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,8 @@ class _Stage:
     """The one size at which it can be drawn, if there is one."""
 
 
-def home_views(number: int, split: Split, count: int, size: tuple[int, int]) -> Iterator[View]:
+def home_views(number: int, split: Split, count: int, size: tuple[int, int], hard: bool = False) -> Iterator[View]:
+    """`hard` views have hard negatives: furniture in the floor's own finish, table tops from above, and stains."""
     scene, rng = generate_home(number, split), np.random.default_rng([number, 1])
     model, objects = scene.model, scene.objects
     instance_of_body = np.full(model.nbody, BUILDING, np.uint8)
@@ -75,10 +77,13 @@ def home_views(number: int, split: Split, count: int, size: tuple[int, int]) -> 
     sights = np.array([np.reshape(each.footprint, (2, 2)).mean(axis=0) for each in objects])
     stage = _Stage(renderer, instance_of_body[model.geom_bodyid], categories, *_clearance(renderer), sights)
     materials = model.geom_matid.copy()
+    tops = sights[[each.name in _WITH_TOPS for each in objects]]
     for index in range(count):
-        if index and index % _VIEWS_PER_LOOK == 0:
+        if (index or hard) and index % _VIEWS_PER_APPEARANCE == 0:
             _repaint(stage, materials, rng)
-        yield _draw_view(stage, size, rng)
+            if hard:
+                _disguise(stage, materials, rng)
+        yield _draw_view(stage, size, rng, hard, tops if hard and rng.random() < 0.5 and len(tops) else None)
 
 
 def simple_views(number: int, count: int, size: tuple[int, int]) -> Iterator[View]:
@@ -89,7 +94,7 @@ def simple_views(number: int, count: int, size: tuple[int, int]) -> Iterator[Vie
     instances = np.where(
         scene.mask_ids >= FIRST_THING - 1, scene.mask_ids, np.where(scene.mask_ids == FLOOR, GROUND, 0)
     )
-    categories = np.array([0] * FIRST_OBJECT + [LABELS.index(OTHER)] * (len(room.things) + 1), np.uint8)
+    categories = np.array([0] * FIRST_OBJECT + [LABELS.index(ANY_OBJECT)] * (len(room.things) + 1), np.uint8)
     origin = -np.array([room.half_x, room.half_y])
     clearance = room.clearance(*np.meshgrid(*(np.arange(low, -low, _CELL_M) for low in origin), indexing="ij"))
     sights = np.array([(thing.footprint.x, thing.footprint.y) for thing in room.things])
@@ -141,6 +146,15 @@ def _repaint(stage: _Stage, materials: np.ndarray, rng: Generator) -> None:
     stage.renderer.refresh()
 
 
+def _disguise(stage: _Stage, materials: np.ndarray, rng: Generator) -> None:
+    model, finishes = stage.renderer.model, materials[stage.instance_of_geom == GROUND]
+    for instance, category in enumerate(stage.category_of_instance):
+        if LABELS[category] in _WITH_TOPS and rng.random() < 0.6:
+            geoms = stage.instance_of_geom == instance
+            model.geom_matid[geoms], model.geom_rgba[geoms] = rng.choice(finishes), (0.5, 0.5, 0.5, 1)
+    stage.renderer.refresh()
+
+
 def _draw_lens(rng: Generator) -> tuple[Camera, tuple[int, int]]:
     """Mostly a robot's camera, and otherwise one that a person holds."""
     drawn = draw_camera(rng)
@@ -152,7 +166,10 @@ def _draw_lens(rng: Generator) -> tuple[Camera, tuple[int, int]]:
     return Camera(fov_deg=fov, height_m=height, pitch_deg=pitch, roll_deg=rng.normal(0, 1.5)), drawn.image_size
 
 
-def _draw_view(stage: _Stage, size: tuple[int, int], rng: Generator) -> View:
+def _draw_view(
+    stage: _Stage, size: tuple[int, int], rng: Generator, stains: bool = False, tops: np.ndarray | None = None
+) -> View:
+    """With `tops`, it looks down on one of those (N, 2) places from near by."""
     regions, _ = ndimage.label(stage.clearance[::2, ::2] > 0.19)
     standing = np.argwhere(regions == np.bincount(regions[regions > 0]).argmax()) * 2 * _CELL_M + stage.origin
     half = (size[0] // 2, size[1] // 2)
@@ -163,6 +180,11 @@ def _draw_view(stage: _Stage, size: tuple[int, int], rng: Generator) -> View:
             offsets = stage.sights - place
             x, y = offsets[np.argmin(np.hypot(*offsets.T) * rng.uniform(0.3, 1, len(offsets)))]
             yaw = math.atan2(y, x) + rng.normal(0, 0.3)
+        if tops is not None:
+            offsets = tops[rng.integers(len(tops))] - standing
+            nearest = np.argmin(np.hypot(*offsets.T) + rng.uniform(0, 1.5, len(offsets)))
+            place, yaw = standing[nearest], math.atan2(*offsets[nearest, ::-1]) + rng.normal(0, 0.4)
+            camera = Camera(fov_deg=rng.uniform(50, 85), height_m=rng.uniform(0.85, 1.7), pitch_deg=rng.uniform(10, 45))
         turn = np.array([[math.cos(yaw), -math.sin(yaw), 0], [math.sin(yaw), math.cos(yaw), 0], [0, 0, 1]])
         aim = (np.append(place, camera.height_m), turn @ camera.rotation, camera.fov_deg or 0.0, drawn_size)
         rgb, depth = stage.renderer.render(*aim)
@@ -176,7 +198,8 @@ def _draw_view(stage: _Stage, size: tuple[int, int], rng: Generator) -> View:
     cells = np.moveaxis((on_floor - stage.origin) / _CELL_M, -1, 0).astype(int)
     clearance = ndimage.map_coordinates(stage.clearance, cells, order=0)
     floor = instances == GROUND
-    rgb = photographed(squash(rgb, size), floor, clearance, rng) if rng.random() < 0.6 else squash(rgb, size)
+    rgb = stained(squash(rgb, size), floor, on_floor - place, rng) if stains else squash(rgb, size)
+    rgb = photographed(rgb, floor, clearance, rng) if rng.random() < 0.6 else rgb
     categories = stage.category_of_instance[instances]
     return View(rgb, camera, aspect, _nearest(depth, half), instances, categories, floor & (clearance > 0))
 

@@ -13,11 +13,12 @@ from mobile_vla.policies.navigator.mapping.readings import RANGE_M, Reading
 CELL_M = 0.05
 MOST_CLEARANCE_M = 0.6
 _BORDER_M, _GROWTH = RANGE_M + 1.8, 40
+_AROUND = np.indices((5, 5)).reshape(2, -1).T - 2
 _OCCUPIED = 0.45
 _BEST_ERROR_M = 0.03
 _SURE, _BESIDE_M = 0.15, 0.7
 _AGEING = 0.985
-"""What is left of the evidence for a cell after a step. Odometry drifts and things move, so old evidence counts less."""
+"""What is left of a cell's evidence after a step. Odometry drifts and things move, so old evidence counts less."""
 
 
 class Layer(IntEnum):
@@ -48,9 +49,9 @@ class Grid:
         """Cells that a sensor has found clear, at some time."""
         self.looked = np.zeros((0, 0), bool)
         """Cells that the camera has seen from near enough to recognise what stands there."""
-        self.furniture = np.zeros((0, 0), bool)
-        """Of the obstacles, those that the picture has shown not to be walls."""
-        self._bumps = np.zeros((0, 0), bool)
+        self.walls = np.zeros((0, 0), bool)
+        """Cells at or beside which the picture has shown a bare wall."""
+        self._bumps = np.zeros((0, 0), np.float32)
 
     def cell(self, points: ArrayLike) -> NDArray[np.int64]:
         return np.floor((np.asarray(points) - self.origin) / CELL_M).astype(int)
@@ -67,8 +68,10 @@ class Grid:
         if before.any() or after.any():
             self._grow(np.stack([before, after], axis=1) + _GROWTH * (np.stack([before, after], axis=1) > 0))
         self._evidence *= _AGEING
+        self._bumps *= _AGEING
         x, y = self._disc(pose[:2], radius_m)
-        self._occupancy[:, x, y], self._bumps[x, y], self.known[x, y], self.looked[x, y] = 0, False, True, True
+        self._occupancy[:, x, y] = self._bumps[x, y] = 0
+        self.known[x, y] = self.looked[x, y] = True
 
     def integrate(self, layer: Layer, reading: Reading, pose: Pose) -> None:
         fan, hits = reading.fan, to_map(reading.hits, pose)
@@ -77,29 +80,33 @@ class Grid:
         kept, hit_gain = _FUSION[layer]
         hit_cells, gains = tuple(self.cell(hits[:, :2]).T), np.zeros(self.known.shape, np.float32)
         gains[hit_cells], self._heights[layer][hit_cells] = hit_gain * reading.trust, hits[:, 2]
-        if reading.furniture is not None:
-            self.furniture[hit_cells] = reading.furniture
+        if reading.walls is not None:
+            self.walls[tuple((self.cell(to_map(reading.walls, pose))[:, None] + _AROUND).T)] = True
         arrays = self._occupancy[layer], self._evidence[layer], self._heights[layer], self.known, gains
         _integrate(*arrays, sensor, fan.first + pose.yaw, fan.step, fan.slopes, reading.clear_m, reading.blur, kept)
 
     def add_bump(self, place: ArrayLike) -> None:
         """Where the robot was held by something that no sensor saw."""
-        self._bumps[self._disc(place, 0.08)] = True
+        self._bumps[self._disc(place, 0.08)] = 1
 
     def doubt(self) -> None:
         """Takes everything for unsure and unseen, so that it is all looked at again."""
+        if self._evidence[Layer.DEPTH].any() or self._evidence[Layer.SCAN].any():
+            # What the picture alone put beside the robot is out of its sight, and could never be cleared.
+            self._occupancy[Layer.VISION] = 0
         self._evidence *= 0.02
+        self._bumps[:] = 0
         self.looked[:] = False
 
     def sure_obstacles(self, pose: Pose) -> NDArray[np.bool_]:
         """Those that were seen lately and from near by, and all that are beside the robot."""
-        sure = ((self._occupancy > _OCCUPIED) & (self._evidence > _SURE)).any(axis=0) | self._bumps
+        sure = ((self._occupancy > _OCCUPIED) & (self._evidence > _SURE)).any(axis=0) | (self._bumps > _OCCUPIED)
         x, y = self._disc(pose[:2], _BESIDE_M)
         sure[x, y] |= (self._occupancy[:, x, y] > _OCCUPIED).any(axis=0)
         return sure
 
     def obstacles(self) -> NDArray[np.bool_]:
-        return (self._occupancy.max(axis=0) > _OCCUPIED) | self._bumps
+        return (self._occupancy.max(axis=0) > _OCCUPIED) | (self._bumps > _OCCUPIED)
 
     def _disc(self, place: ArrayLike, radius_m: float) -> tuple[np.ndarray, np.ndarray]:
         reach = math.ceil(radius_m / CELL_M)
@@ -109,8 +116,8 @@ class Grid:
 
     def _grow(self, widths: np.ndarray) -> None:
         self.origin = self.origin - widths[:, 0] * CELL_M
-        self.known, self.looked, self.furniture, self._bumps = (
-            np.pad(each, widths) for each in (self.known, self.looked, self.furniture, self._bumps)
+        self.known, self.looked, self.walls, self._bumps = (
+            np.pad(each, widths) for each in (self.known, self.looked, self.walls, self._bumps)
         )
         self._occupancy, self._evidence, self._heights = (
             np.pad(each, [(0, 0), *widths]) for each in (self._occupancy, self._evidence, self._heights)

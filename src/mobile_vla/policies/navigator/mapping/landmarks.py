@@ -10,15 +10,17 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from mobile_vla.core.images import Image
-from mobile_vla.core.motion import Pose
+from mobile_vla.core.motion import Pose, wrap_angle
 from mobile_vla.policies.navigator.mapping.grid import to_map
 from mobile_vla.policies.navigator.perception.network import Detection
 
-_NEAR_M = 0.2
-_ALIKE = 0.3
+_NEAR_M, _REACH_M = 0.15, 0.35
+_ALIKE = 0.5
 """The least Bhattacharyya coefficient between the category probabilities of two views of one object."""
 _NEW_VIEWPOINT_M = 0.3
-_STALE_S = 15.0
+_STALENESS = 0.04
+"""Odometry drifts, so each second makes an old view as poor a guide as one from so many metres further away."""
+_SAME_SIDE, _BETTER_VIEW = 0.8, 1.3
 _LEAST_LOG = -7.0
 
 
@@ -34,6 +36,7 @@ class Snapshot:
     """A frame, and the landmarks in it."""
 
     rgb: Image
+    pose: Pose
     sightings: list[Sighting] = field(default_factory=list)
 
 
@@ -45,18 +48,25 @@ class Landmark:
     range_m: float
     placed_at_s: float
     seen_at_s: float = -math.inf
+    nearest_range_m: float = math.inf
     viewpoints: list[Pose] = field(default_factory=list)
     weight: float = 0.0
     log_probabilities: NDArray[np.float64] = field(default_factory=lambda: np.zeros(()))
     """Of the classifier's categories: the mean over views, weighted by their quality. So is `colours`."""
     colours: NDArray[np.float64] = field(default_factory=lambda: np.zeros(()))
     snapshot: Snapshot | None = None
-    """Its best view, until that has been recognised."""
+    """The view that would add most, until it has been recognised."""
+    news: float = 0.0
+    """As `news_in`, for that view."""
+    last_snapshot: Snapshot | None = None
+    """Its newest view, likewise."""
     best_quality: float = 0.0
     recognised_quality: float = 0.0
     embedding: NDArray[np.floating] | None = None
     """The image-text model's, over the views that it has been shown."""
     _embedding_weight: float = 0.0
+    _recognised: list[tuple[float, float]] = field(default_factory=list)
+    """The bearing from it and the quality of each of those views."""
 
     @cached_property
     def centre(self) -> NDArray[np.float64]:
@@ -70,7 +80,17 @@ class Landmark:
         """Over the floor, from (N, 2) places."""
         return cdist(places, self.points[:, :2]).min(axis=1)
 
-    def add_embedding(self, embedding: NDArray[np.floating], quality: float) -> None:
+    def news_in(self, quality: float, pose: Pose) -> float:
+        """How much a view would add to those that were recognised: by being better, or by showing another side."""
+        side = self._side_of(pose)
+        alike = [each for other, each in self._recognised if abs(wrap_angle(other - side)) < _SAME_SIDE]
+        return max(quality - max(_BETTER_VIEW * max(alike, default=0), 0.5 * self.recognised_quality), 0.0)
+
+    def _side_of(self, pose: Pose) -> float:
+        return math.atan2(pose.y - self.centre[1], pose.x - self.centre[0])
+
+    def add_embedding(self, embedding: NDArray[np.floating], quality: float, pose: Pose) -> None:
+        self._recognised.append((self._side_of(pose), quality))
         self._embedding_weight += quality**2
         before = embedding if self.embedding is None else self.embedding
         self.embedding = before + (embedding - before) * quality**2 / self._embedding_weight
@@ -86,7 +106,8 @@ class Landmark:
         self.log_probabilities = self.log_probabilities + share * (logs - self.log_probabilities)
         self.probabilities = softmax(self.log_probabilities)
         self.colours = self.colours + share * (detection.colours - self.colours)
-        nearer = segment.range_m < 1.2 * self.range_m or time_s - self.placed_at_s > _STALE_S
+        self.nearest_range_m = min(self.nearest_range_m, segment.range_m)
+        nearer = segment.range_m < 1.2 * self.range_m + _STALENESS * (time_s - self.placed_at_s)
         # Of two segments in one frame, the larger comes first.
         if nearer and time_s > self.seen_at_s:
             self.points, self.seen_from, self.range_m, self.placed_at_s = points, pose, segment.range_m, time_s
@@ -94,8 +115,10 @@ class Landmark:
         if all(math.dist(pose[:2], other[:2]) > _NEW_VIEWPOINT_M for other in self.viewpoints):
             self.viewpoints.append(pose)
         snapshot.sightings.append(Sighting(self, segment.mask, quality))
-        if quality > self.best_quality:
-            self.snapshot, self.best_quality = snapshot, quality
+        self.best_quality = max(self.best_quality, quality)
+        if (news := self.news_in(quality, pose)) > self.news:
+            self.snapshot, self.news = snapshot, news
+        self.last_snapshot = snapshot
         self.seen_at_s = time_s
 
 
@@ -111,7 +134,7 @@ def associate(
         landmark = landmarks[index]
         gaps = cdist(points, landmark.points)
         gap_m = min(gaps.min(axis=0).mean(), gaps.min(axis=1).mean())
-        nearness = 1 - gap_m / (2 * _NEAR_M + depth_error * max(segment.range_m, landmark.range_m))
+        nearness = 1 - gap_m / (_REACH_M + depth_error * max(segment.range_m, landmark.range_m))
         likeness = roots @ np.sqrt(landmark.probabilities)
         # A view from elsewhere may be named otherwise. In the very same place it is the same object, and a correction.
         same_place = gap_m < _NEAR_M and landmark.seen_at_s < time_s

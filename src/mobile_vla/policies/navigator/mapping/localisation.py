@@ -6,10 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from mobile_vla.core.motion import Pose, wrap_angle
+from mobile_vla.core.motion import STOP, Pose, Twist, wrap_angle
 from mobile_vla.policies.navigator.mapping.grid import to_map
 from mobile_vla.policies.navigator.mapping.readings import RANGE_M, Reading
 
+LONGEST_GAP_S = 30.0
+"""Between two instructions that share a map, someone may have driven the robot for so long."""
+_JUMP, _FASTEST = 0.4, 1.0
+"""Odometry that moves further than the first, and the second for each second, has been reset or relocalised."""
 _MATCH_M = 0.15
 _STRAIGHT_M = 0.025
 _FEWEST_MATCHES = 20
@@ -30,12 +34,20 @@ class Localiser:
     def __init__(self) -> None:
         self.pose = Pose()
         self.odometry: Pose | None = None
+        self._begun = False
         self._keyframes: list[_Keyframe] = []
 
-    def move_to(self, odometry: Pose) -> None:
-        """The map's frame is that of the first odometry."""
+    def move_to(self, odometry: Pose | None, commanded: Twist = STOP, elapsed_s: float = LONGEST_GAP_S) -> None:
+        """The map's frame is that of the first odometry. Without any, or if it jumps, `commanded` is believed."""
         last, self.odometry = self.odometry, odometry
-        self.pose = odometry if last is None else self.pose.advanced(last.twist_to(odometry, 1.0), 1.0)
+        if self._begun:
+            measured = last.twist_to(odometry, 1.0) if last and odometry else None
+            if measured and max(np.hypot(*measured[:2]), abs(measured.angular_z) / 2) < _JUMP + _FASTEST * elapsed_s:
+                self.pose = self.pose.advanced(measured, 1.0)
+            else:
+                self.pose = self.pose.advanced(commanded, elapsed_s)
+        else:
+            self.pose, self._begun = odometry or Pose(), True
 
     def correct(self, reading: Reading) -> None:
         """Point-to-line ICP, against the nearest keyframes."""

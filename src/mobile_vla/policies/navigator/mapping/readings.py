@@ -15,7 +15,10 @@ RANGE_M = 4.5
 _BEARINGS, _SCAN_BEARINGS = 112, 180
 _STEP_M = 0.025
 _RANGES = np.arange(0.05, RANGE_M, _STEP_M)
-_FREE = 0.55
+_FLOOR, _FREE = 0.55, 0.38
+"""The probabilities below which a pixel is no floor, and floor that has furniture over it."""
+_SHORTEST_SHADOW = 3
+"""In steps of range. Whatever stands on the floor hides more of it than a stain does."""
 _FOOTLESS_TRUST = 0.25
 _LOWEST_OBSTACLE_M, _DEEPEST_DIP_M, _HEADROOM_M = 0.03, 0.1, 0.06
 _HEIGHT_NOISE = 0.012
@@ -51,8 +54,8 @@ class Reading:
     """(N, 3): obstacles, in the body frame."""
     blur: float
     """The error of a range r is about `blur * r ** 2`."""
-    furniture: NDArray[np.bool_] | None = None
-    """(N,): the hits that are not walls, where the sensor can tell."""
+    walls: NDArray[np.float64] | None = None
+    """(M, 2): the feet of bare walls, where the sensor can tell them from furniture."""
     trust: NDArray[np.float64] | float = 1.0
     """(N,): less than 1 for a hit whose range is only a guess."""
 
@@ -88,7 +91,7 @@ def _floor_view(optics: Optics) -> _FloorView:
 
     def seen(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         places, depth = camera.project(points, optics.aspect)
-        return places, (depth > 0) & ((places > 0.005) & (places < 0.995)).all(axis=2)
+        return places, (depth > 0) & ((places > 0.01) & (places < 0.99)).all(axis=2)
 
     places, visible = seen(camera.position * (1, 1, 0) + directions * _RANGES[:, None])
     rises = np.tan(np.linspace(-1.5, 1.5, 300))
@@ -114,7 +117,9 @@ class FloorEdge:
 
 def floor_edge(percept: Percept) -> FloorEdge:
     view, each = _floor_view(percept.optics), np.arange(_BEARINGS)
-    ended = view.visible & (ndimage.map_coordinates(percept.free, view.pixels, order=1, mode="nearest") < _FREE)
+    margins = np.minimum(percept.floor - _FLOOR, percept.free - _FREE)
+    blocked = ndimage.map_coordinates(margins, view.pixels, order=1, mode="nearest") < 0
+    ended = view.visible & ndimage.minimum_filter1d(blocked, _SHORTEST_SHADOW, axis=1, origin=-(_SHORTEST_SHADOW // 2))
     hit, first = ended.any(axis=1), ended.argmax(axis=1)
     ranges = np.where(hit, _RANGES[first], np.where(view.visible, _RANGES, 0).max(axis=1))
     limits = np.array(percept.free.shape)[:, None] - 1
@@ -140,7 +145,7 @@ def read_floor(percept: Percept, scan: Reading | None = None, depth: NDArray[np.
     # Far away, neighbouring pixels of the floor lie many cells apart, and a thin line of hits would have gaps.
     hits = np.concatenate([fan.at(ranges + beyond)[hit] for beyond in (0.01, 0.05)])
     trust = np.tile(np.where(edge.footless[hit], _FOOTLESS_TRUST, 1.0), 2)
-    return Reading(fan, ranges, np.pad(hits, ((0, 0), (0, 1))), blur, np.tile(~wall[hit], 2), trust)
+    return Reading(fan, ranges, np.pad(hits, ((0, 0), (0, 1))), blur, fan.at(ranges)[wall & edge.hit], trust)
 
 
 def read_depth(depth: NDArray[np.float32], optics: Optics, body_height_m: float) -> Reading:
@@ -160,6 +165,8 @@ def read_depth(depth: NDArray[np.float32], optics: Optics, body_height_m: float)
     np.maximum.at(seen_m, bins[low], ranges[low])
     np.minimum.at(obstacle_m, bins[obstacle], (ranges * nearer)[obstacle])
     hits = np.c_[fan.origin[:2] + offsets[:, :2] * nearer[:, None], np.maximum(heights, 0)][obstacle]
+    # A cell keeps the height of its last hit, and is cleared when that is in view, as the camera's own level always is.
+    hits = hits[np.argsort(-np.abs(hits[:, 2] - fan.origin[2]))]
     return Reading(fan, np.minimum(seen_m, obstacle_m), hits, 0.01)
 
 

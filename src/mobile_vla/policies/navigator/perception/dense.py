@@ -42,7 +42,7 @@ def perceive(head: Graph, features: NDArray[np.float32], rgb: Image, optics: Opt
     floor, depth = expit(floor), np.exp(log_depth)
     # The floor's true depth is known from the camera's height, and shows how far off the scale is.
     floor_depth = optics.camera.height_m / np.maximum(-optics.rays[..., 2], 1e-3)
-    witnesses = (floor > 0.9) & (floor_depth < 3.0)
-    if witnesses.sum() > 100:
-        depth *= np.median(floor_depth[witnesses] / depth[witnesses])
+    near_floor = (floor > 0.9) & (floor_depth < 3.0)
+    if near_floor.sum() > 100:
+        depth *= np.median(floor_depth[near_floor] / depth[near_floor])
     return Percept(rgb, optics, floor, expit(free), expit(objectness), depth, np.moveaxis(embedding, 0, 2), features)

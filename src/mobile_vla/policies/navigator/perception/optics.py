@@ -9,12 +9,10 @@ import PIL.Image
 from numpy.typing import NDArray
 
 from mobile_vla.core.camera import Camera
-from mobile_vla.core.errors import InputError
 from mobile_vla.core.images import Image, squash
 
 _WIDEST_DEG = 125.0
 _MOST_ROLL_DEG = 10.0
-_MOST_YAW_DEG = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +57,6 @@ class Optics:
 
 @lru_cache(16)
 def optics_of(camera: Camera, aspect: float, size: tuple[int, int]) -> Optics:
-    """Refuses a camera that does not face the way that the robot drives."""
     focal = camera.lens(aspect)[0]
     across = math.degrees(2 * math.atan(0.5 / focal[0]))
     ideal, ideal_aspect, sources = camera, aspect, None
@@ -71,8 +68,6 @@ def optics_of(camera: Camera, aspect: float, size: tuple[int, int]) -> Optics:
         ideal, ideal_aspect = Camera(fov_deg=min(across, _WIDEST_DEG), **place), 1 / aspect if on_its_side else aspect
         sources = camera.project(ideal.position + ideal.rays(*size, ideal_aspect), aspect)[0]
     rays = ideal.rays(size[0] // 2, size[1] // 2, ideal_aspect)
-    if abs(camera.yaw_deg) > _MOST_YAW_DEG:
-        raise InputError(f"The camera is turned {camera.yaw_deg:g} degrees aside, and the navigator must see ahead.")
     channels = camera_channels(ideal, ideal_aspect, (size[0] // 4, size[1] // 4))
     return Optics(ideal, ideal_aspect, size, rays, channels, sources)
 

@@ -4,7 +4,6 @@ import logging
 import tempfile
 import warnings
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -121,15 +120,10 @@ def write_image_encoder(source: Pretrained, path: Path) -> None:
     _write_int8(_MaskedSiglip(model), examples, path, batched=[1])
 
 
-@cache
-def _text_tower(source: Pretrained) -> tuple[Any, Any]:
-    # The class that SigLIP names for itself needs sentencepiece. This one reads its tokenizer.json.
-    return _siglip(source).text_model, fetch(transformers.PreTrainedTokenizerFast, source)
-
-
 def embed_texts(source: Pretrained, texts: Sequence[str]) -> NDArray[np.float32]:
     """Unit vectors. SigLIP learned with padding, and reads its answer at the very end."""
-    tower, tokenizer = _text_tower(source)
+    # The class that SigLIP names for itself needs sentencepiece. This one reads its tokenizer.json.
+    tower, tokenizer = _siglip(source).text_model, fetch(transformers.PreTrainedTokenizerFast, source)
     length = tower.config.max_position_embeddings
     rows = [
         (tokenizer.backend_tokenizer.encode(text).ids + [tokenizer.pad_token_id] * length)[:length] for text in texts

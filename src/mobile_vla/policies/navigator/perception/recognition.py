@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from mobile_vla.core.caching import cached, digest
 from mobile_vla.core.images import Image, squash
+from mobile_vla.core.parallel import core_count
 from mobile_vla.core.progress import say
 from mobile_vla.policies.navigator.config import RecogniserConfig
 from mobile_vla.policies.navigator.perception.vocabulary import VOCABULARY
@@ -29,7 +30,10 @@ _COVERED = 0.4
 class Recogniser:
     def __init__(self, config: RecogniserConfig, providers: list[Any]) -> None:
         self._config, self._converting = config, threading.Lock()
-        self._graph = Graph(self._cached("images", ".onnx", self._convert), providers)
+        # It leaves cores for the steps that go on beside it.
+        self._graph = Graph(
+            self._cached("images", ".onnx", self._convert), providers, threads=max(core_count() // 2, 1)
+        )
         frame, masks = self._graph.session.get_inputs()
         self._side, self._grid = frame.shape[0], round(masks.shape[1] ** 0.5)
         self._thread = ThreadPoolExecutor(1, "recognition")

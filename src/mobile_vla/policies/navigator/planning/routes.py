@@ -10,35 +10,43 @@ from scipy import ndimage
 
 from mobile_vla.core.body import Body
 from mobile_vla.core.motion import Pose
-from mobile_vla.policies.navigator.mapping.grid import CELL_M, Grid, clearance_of
+from mobile_vla.policies.navigator.mapping.grid import CELL_M, MOST_CLEARANCE_M, Grid, clearance_of
 
-MARGIN_M = 0.05
-"""The least gap between the body and the centre of an obstacle's cell."""
+MARGIN_M, SQUEEZE_M = 0.05, 0.02
+"""The gap between the body and the centre of an obstacle's cell: the usual least, and that of the only way left."""
+_SQUEEZE_COST = 30.0
 _COMFORT_M, _DOUBT_M = 0.22, 0.13
+WIDEST_SIDE_M = MOST_CLEARANCE_M - 2 * MARGIN_M
 _ESCAPE_CELLS = 7
 """Within this reach, a robot that finds itself too near something may still drive away from it."""
 
 
 class Routes:
-    """Costs are metres, with a toll for passing near obstacles."""
+    """Costs are metres, multiplied for passing near obstacles."""
 
-    def __init__(self, grid: Grid, pose: Pose, body: Body) -> None:
+    def __init__(self, grid: Grid, pose: Pose, body: Body, expected: Pose | None = None) -> None:
+        """`expected` is where the robot will be when its next command takes effect."""
+        self.pose, self.body = pose, body
+        self.expected = expected or pose
         self.grid, self.obstacles = grid, grid.obstacles()
         sure = grid.sure_obstacles(pose)
-        # An obstacle seen from afar, or long ago, may be out of place. It must not close a doorway before a nearer look.
+        # An obstacle seen from afar or long ago may be out of place, and must not close a doorway unchecked.
         unsure_clearance = clearance_of(self.obstacles & ~sure)
         sure_clearance = clearance_of(sure)
         self.clearance: NDArray[np.float32] = np.minimum(sure_clearance, unsure_clearance)
-        hoped = np.minimum(sure_clearance, unsure_clearance + _DOUBT_M)
-        comfortable_m = min(max(body.side_m + _COMFORT_M, body.radius_m + 0.1), 0.6)
-        self.opaque = sure | (self.obstacles & ~grid.furniture)
-        """Sight may pass the other obstacles: furniture, seen from afar, often has a way round it that does not show."""
+        optimistic = np.minimum(sure_clearance, unsure_clearance + _DOUBT_M)
+        comfortable_m = min(max(body.side_m + _COMFORT_M, body.radius_m + 0.1), MOST_CLEARANCE_M)
+        self.opaque = sure | (self.obstacles & grid.walls)
+        """Sight may pass the other obstacles: distant furniture often has a way round it that does not show."""
         x, y = grid.cell(pose[:2])
         self.costs, self._previous = _dijkstra(
-            hoped, self.clearance, grid.known, x, y, body.side_m + MARGIN_M, comfortable_m
+            optimistic, self.clearance, grid.known, x, y, body.side_m + MARGIN_M, comfortable_m
         )
         self.cells = np.argwhere(np.isfinite(self.costs) & (self.clearance >= body.side_m + MARGIN_M))
         """(N, 2): those in which the robot may stop."""
+
+    def reaches(self, place: Pose) -> bool:
+        return bool(np.isfinite(self.costs[tuple(self.grid.cell(place[:2]))]))
 
     def path_to(self, cell: ArrayLike) -> NDArray[np.float64]:
         """(N, 2) points, from the robot's cell on."""
@@ -48,14 +56,14 @@ class Routes:
         return self.grid.centre(np.stack(np.unravel_index(flat[::-1], self.costs.shape), axis=1))
 
     def clearance_at(self, points: np.ndarray) -> np.ndarray:
-        """From (..., 2) points."""
+        """Metres from each of (..., 2) points to the nearest obstacle."""
         places = np.moveaxis((points - self.grid.origin) / CELL_M - 0.5, -1, 0)
         return ndimage.map_coordinates(self.clearance, places, order=1)
 
 
 @njit(cache=True, nogil=True)
 def _dijkstra(
-    hoped: np.ndarray,
+    optimistic: np.ndarray,
     clearance: np.ndarray,
     known: np.ndarray,
     start_x: int,
@@ -75,11 +83,14 @@ def _dijkstra(
         escaping = max(abs(x - start_x), abs(y - start_y)) <= _ESCAPE_CELLS
         for i in range(x - 1, x + 2):
             for j in range(y - 1, y + 2):
-                room = hoped[i, j]
-                if not known[i, j] or (room < least_m and not (escaping and room >= hoped[x, y])):
+                room = optimistic[i, j]
+                if not known[i, j] or (
+                    room < least_m - MARGIN_M + SQUEEZE_M and not (escaping and room >= optimistic[x, y])
+                ):
                     continue
-                toll = 1 + 5 * (max(comfortable_m - clearance[i, j], 0.0) / (comfortable_m - least_m + 0.01)) ** 2
-                reached = cost + toll * CELL_M * (math.sqrt(2) if i != x and j != y else 1.0)
+                factor = 1 + 5 * (max(comfortable_m - clearance[i, j], 0.0) / (comfortable_m - least_m + 0.01)) ** 2
+                factor += _SQUEEZE_COST * (room < least_m)
+                reached = cost + factor * CELL_M * (math.sqrt(2) if i != x and j != y else 1.0)
                 if reached < costs[i, j]:
                     costs[i, j], previous[i * columns + j] = reached, cell
                     heapq.heappush(heap, (reached, i * columns + j))

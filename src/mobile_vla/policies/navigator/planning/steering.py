@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from mobile_vla.core.body import Body
-from mobile_vla.core.motion import STOP, Pose, Twist, wrap_angle
+from mobile_vla.core.motion import STOP, Twist, wrap_angle
 from mobile_vla.policies.navigator.mapping.grid import CELL_M
-from mobile_vla.policies.navigator.planning.routes import MARGIN_M, Routes
+from mobile_vla.policies.navigator.planning.routes import MARGIN_M, SQUEEZE_M, Routes
 
 PERIOD_S = 0.4
 MAX_SPEED, MAX_YAW_RATE = 0.5, 1.0
@@ -22,8 +21,8 @@ _BACKING = Twist(-0.15)
 
 
 class Steering:
-    def __init__(self, routes: Routes, pose: Pose, body: Body) -> None:
-        self._routes, self._pose, self._body = routes, pose, body
+    def __init__(self, routes: Routes) -> None:
+        self._routes, self._pose, self._body = routes, routes.expected, routes.body
 
     def follow(self, path: np.ndarray) -> Twist:
         """STOP if every way on would touch something."""
@@ -37,8 +36,10 @@ class Steering:
         speed = min(MAX_SPEED, 0.12 + 2.2 * max(room_m - self._body.side_m, 0), 0.1 + left_m / (1.5 * PERIOD_S))
         speed *= 1 - 0.7 * (error / widest) ** 2
         yaw_rate = _yaw_rate(error)
-        options = [Twist(share * speed, 0, yaw_rate + change) for share in (1, 0.6, 0.3) for change in (0, 0.3, -0.3)]
-        return self._first_safe([*options, Twist(0, 0, yaw_rate)] if abs(error) > 0.08 else options)
+        rates = np.clip(yaw_rate + np.array([0, 0.3, -0.3]), -MAX_YAW_RATE, MAX_YAW_RATE).tolist()
+        options = [Twist(share * speed, 0, rate) for share in (1, 0.6, 0.3) for rate in rates]
+        margin_m = min(max(room_m - self._body.side_m - 0.01, SQUEEZE_M), MARGIN_M)
+        return self._first_safe([*options, Twist(0, 0, yaw_rate)] if abs(error) > 0.08 else options, margin_m)
 
     def face(self, yaw: float) -> Twist:
         return self.turn(wrap_angle(yaw - self._pose.yaw))
@@ -63,7 +64,7 @@ class Steering:
         index = max(np.flatnonzero(good).max(initial=0), min(3, len(path) - 1))
         return path[index], float(straight[index])
 
-    def _first_safe(self, twists: list[Twist]) -> Twist:
+    def _first_safe(self, twists: list[Twist], margin_m: float = MARGIN_M) -> Twist:
         body, grid = self._body, self._routes.grid
         poses = np.array([[self._pose.advanced(twist, time_s) for time_s in _ROLLOUT_S] for twist in twists])
         axis = np.stack([np.cos(poses[..., 2]), np.sin(poses[..., 2])], axis=-1)
@@ -72,8 +73,10 @@ class Steering:
         )
         gaps = self._routes.clearance_at(discs).min(axis=2) - body.side_m
         # A robot that is already too near something may move, as long as it comes no nearer.
-        safe = (gaps[:, 1:] >= np.minimum(0.8 * MARGIN_M, gaps[:, :1] - 1e-3)).all(axis=1)
-        safe &= grid.known[tuple(grid.cell(poses[:, -1, :2]).T)]
+        safe = (gaps[:, 1:] >= np.minimum(0.8 * margin_m, gaps[:, :1] - 1e-3)).all(axis=1)
+        # A camera sees nothing behind, so the robot backs only where its tail stays on floor that is known.
+        tails = poses[:, -1, :2] - axis[:, -1] * [[body.radius_m * (twist.linear_x < 0)] for twist in twists]
+        safe &= grid.known[tuple(grid.cell(tails).T)]
         return twists[safe.argmax()] if safe.any() else STOP
 
 

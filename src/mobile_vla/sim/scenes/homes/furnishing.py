@@ -9,8 +9,8 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from mobile_vla.sim.scenes.furniture import Model
-from mobile_vla.sim.scenes.homes.procedural import ProceduralModel
 from mobile_vla.sim.scenes.homes.floor_plan import HALF_WALL_M, Box, FloorPlan
+from mobile_vla.sim.scenes.homes.procedural import ProceduralModel
 from mobile_vla.sim.scenes.homes.recipes import CLUTTER, ODDITIES, RECIPES, Item
 
 Models = Mapping[str, Sequence[Model | ProceduralModel]]

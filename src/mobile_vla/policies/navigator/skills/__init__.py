@@ -1,0 +1,1 @@
+"""What the navigator can be told to do."""
