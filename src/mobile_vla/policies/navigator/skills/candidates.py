@@ -44,6 +44,8 @@ class Candidates:
         self.pursued: Landmark | None = None
         self.progress = 0.0
         """From 0 to 1: how little hope is left of finding a better candidate."""
+        self.unexplored = 1.0
+        """From 0 to 1: how much is left to explore, which comes before inspecting what is unlikely."""
         self.update(world.landmarks)
 
     def update(self, landmarks: Iterable[Landmark]) -> None:
@@ -66,13 +68,14 @@ class Candidates:
     def choose(self, pose: Pose) -> Landmark | None:
         """The one to go to or to inspect now, if any."""
         best, best_worth = None, 0.0
+        least = max(self._at_present(_WORTH_A_LOOK), self.unexplored * _WORTH_A_LOOK[0])
         for landmark, interest in self._interests.items():
             if interest < _WORTH_A_LOOK[-1] or self._records[landmark].deferred_until_s > self._map.time_s:
                 continue
             accepted = self.accepted(landmark)
             probability = self.probability(landmark) if accepted else interest * self._presence(landmark)
             distance_m = 0.0 if landmark is self.pursued else math.dist(landmark.centre, pose[:2])
-            worth_a_look = probability >= self._at_present(_WORTH_A_LOOK) * (1 + distance_m / 3)
+            worth_a_look = probability >= least * (1 + distance_m / 3)
             worth = probability**2 * (1 + accepted) / (4 + distance_m)
             if (accepted or (worth_a_look and self._in_doubt(landmark))) and worth > best_worth:
                 best, best_worth = landmark, worth

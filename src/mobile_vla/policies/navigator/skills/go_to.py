@@ -13,7 +13,7 @@ from mobile_vla.policies.navigator.skills.explore import Exploration
 from mobile_vla.policies.navigator.skills.situation import Move, Situation
 
 GIVE_UP_S = 280.0
-_PATIENCE_S = (20.0, 120.0)
+_PATIENCE_S = (25.0, 140.0)
 """Between these times a search goes from wanting a sure candidate to taking the best that it has."""
 _LITTLE_LEFT_M2 = (0.7, 2.0)
 """The same, by how much the best view that is left would show."""
@@ -42,7 +42,8 @@ class GoTo:
         elapsed_s = self._map.time_s - self._began_s
         if elapsed_s > GIVE_UP_S:
             return Move(STOP, f"found no {self._name} in {GIVE_UP_S:g} s", ending="gave up")
-        by_area = np.interp(self._exploration.most_gain_m2, _LITTLE_LEFT_M2, (0.7, 0))
+        self.candidates.unexplored = float(np.interp(self._exploration.most_gain_m2, _LITTLE_LEFT_M2, (0, 1)))
+        by_area = 0.7 * (1 - self.candidates.unexplored)
         by_time = np.interp(elapsed_s, _PATIENCE_S, (0, 1))
         self.candidates.progress = float(
             max(by_time, by_area, self.candidates.progress * bool(self.candidates.pursued))
@@ -62,7 +63,7 @@ class GoTo:
             return move
         if not now.settled:
             return Move(STOP, "looking", looking=True)
-        self.candidates.progress = 1.0
+        self.candidates.progress, self.candidates.unexplored = 1.0, 0.0
         if self._retried_in_round < self._rounds:
             self._retried_in_round = self._rounds
             self.candidates.take_up_deferred()
