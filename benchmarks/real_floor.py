@@ -51,7 +51,7 @@ def measure(folder, floor_y, policy, picture=None):
         depth_errors.append(np.abs(percept.depth[depth > 0] / depth[depth > 0] - 1).mean())
         if obstacle.sum() >= 100:
             true_m = np.percentile(np.hypot(*points[obstacle, :2].T), NEAREST_PERCENTILE)
-            hits = np.hypot(*read_floor(percept).hits[:, :2].T)
+            hits = np.hypot(*read_floor(percept, camera.height_m).hits[:, :2].T)
             nearest_errors.append(abs(np.percentile(hits, NEAREST_PERCENTILE) / true_m - 1) if len(hits) else 1.0)
         shown = percept.rgb[::2, ::2].copy()
         for mask, colour in (said & floor, (0, 255, 0)), (~said & floor, (0, 0, 255)), (said & obstacle, (255, 0, 0)):

@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mobile_vla.core.body import Body
+from mobile_vla.core.camera import Camera
 from mobile_vla.core.errors import InputError
 from mobile_vla.core.images import MAX_PIXELS, Image
+from mobile_vla.core.motion import Pose
 from mobile_vla.core.policy import Context
 
 MAX_SCAN_POINTS = 100_000
@@ -22,6 +25,11 @@ _SAMPLES = 4096
 
 def checked_context(context: Context, rgb: Image) -> Context:
     """With its scan and its depth image checked, and in metres. `rgb` may have been resized, if `aspect` says so."""
+    for name, kind in {"odometry": Pose, "camera": Camera, "body": Body}.items():
+        if not isinstance(value := getattr(context, name), kind | None):
+            raise InputError(
+                f"The context's {name} must be a mobile_vla.{kind.__name__}, and is a {type(value).__name__}."
+            )
     shape = (rgb.shape[0], rgb.shape[0] * context.aspect_of(rgb))
     return replace(
         context,
@@ -52,6 +60,10 @@ def checked_depth(depth: ArrayLike, rgb_shape: tuple[float, ...]) -> NDArray[np.
         )
     with np.errstate(over="ignore"):
         metres = values.astype(np.float32)
+    negative = (metres < 0) & np.isfinite(metres)
+    # A single negative value, such as -1, may stand for unknown.
+    if negative.mean() > 0.5 and not (metres > 0).any() and np.ptp(metres[negative]) > 0:
+        raise InputError("The depth image is negative. Give distances ahead of the camera, which are positive.")
     metres[~((metres > 0) & (metres < _SATURATED))] = 0
     median = _median_of_known(metres)
     if median is None:

@@ -95,8 +95,11 @@ def test_stop_needs_no_camera_and_anything_else_does(world):
     assert policy.start("stop").step(frame).done
     with pytest.raises(mobile_vla.MobileVLAError, match="needs to know the camera"):
         policy.start("go to the sofa").step(frame)
-    with pytest.raises(mobile_vla.MobileVLAError, match="one thing at a time"):
-        policy.start("go to the sofa, then find the fridge")
+    for sentence in ("go to the sofa then find the fridge", "I am on the sofa, find the fridge", "the sofa or the bed"):
+        with pytest.raises(mobile_vla.MobileVLAError, match="one thing at a time"):
+            policy.start(sentence)
+    with pytest.raises(mobile_vla.MobileVLAError, match=r"is `session\.map`"):
+        policy.start("go to the sofa", map=frame)
     with pytest.raises(mobile_vla.MobileVLAError, match="names no thing"):
         policy.start("hello there")
 
@@ -106,6 +109,9 @@ def test_stop_needs_no_camera_and_anything_else_does(world):
     [
         ({"depth": np.ones((64, 48))}, "do not show the same view"),
         ({"body": Body(radius_m=0.9)}, "this one is wider"),
+        ({"odometry": (0, 0, 0)}, "must be a mobile_vla.Pose"),
+        ({"camera": {"fov_deg": 80}}, "must be a mobile_vla.Camera"),
+        ({"depth": -np.linspace(1, 3, 48 * 64).reshape(48, 64)}, "is negative"),
         ({"scan": np.ones(360)}, r"must be \(N, 2\)"),
         ({"odometry": mobile_vla.Pose(math.nan, 0, 0)}, "not finite"),
         ({"camera": Camera(fov_deg=80, height_m=0.4, yaw_deg=90)}, "must see ahead"),

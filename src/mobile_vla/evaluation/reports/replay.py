@@ -98,7 +98,9 @@ def _doing(decision: Decision) -> str:
     doing = "arrived" if decision.done else f"x {x:+.2f} m/s   y {y:+.2f} m/s   yaw {yaw:+.2f} rad/s"
     if decision.command or decision.gave_up:
         return ": ".join(filter(None, [decision.label, "gave up" if decision.gave_up else decision.command]))
-    return f"{doing}   {decision.label}" if decision.map and decision.label else doing
+    if decision.map and decision.label:
+        return decision.label if decision.done else f"{doing}   {decision.label}"
+    return doing
 
 
 def _titled(panel: PIL.Image.Image, title: str) -> PIL.Image.Image:

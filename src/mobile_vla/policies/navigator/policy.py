@@ -56,6 +56,8 @@ class Navigator:
 
     def start(self, instruction: str, map: Map | None = None) -> NavigatorSession | StoppedSession:
         """`map` is that of an earlier session, from which the robot's odometry has run on."""
+        if map is not None and not isinstance(map, Map):
+            raise InputError("The map to hand on is `session.map`. A decision's map is only a picture of it.")
         instruction = readable(instruction, self.spec)
         if means_stop(instruction):
             return StoppedSession(map or Map())
@@ -66,9 +68,11 @@ class Navigator:
 def _named_once(instruction: str) -> Traits:
     """Refuses a sentence of several goals, rather than drop all but one."""
     goals = set()
-    for clause in re.split(r"\b(?:then|and|after|afterwards|before)\b|[;.]", instruction, flags=re.IGNORECASE):
+    for clause in re.split(r"\b(?:then|and|or|after|afterwards|before)\b|[,;.]", instruction, flags=re.IGNORECASE):
         with contextlib.suppress(UnreadableInstruction):
             goals.add(named_in(clause, COLOURS))
     if len(goals) > 1:
-        raise UnreadableInstruction("The navigator goes to one thing at a time. Give each goal a sentence of its own.")
+        raise UnreadableInstruction(
+            "That names several things, and the navigator goes to one thing at a time. Say just where to go."
+        )
     return named_in(instruction, COLOURS)

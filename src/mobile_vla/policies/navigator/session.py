@@ -70,8 +70,8 @@ class NavigatorSession:
                 "The navigator measures distances in the picture, and needs to know the camera. Give it as "
                 "Context(camera=Camera(fov_deg=80, height_m=0.4, pitch_deg=5)), with your own figures."
             )
-        optics = optics_of(context.camera, context.aspect_of(rgb), self._size)
-        context = checked_context(context, rgb)
+        camera, context = context.camera, checked_context(context, rgb)
+        optics = optics_of(camera, context.aspect_of(rgb), self._size)
         _check_mounting(optics)
         if context.odometry and not all(map(math.isfinite, context.odometry)):
             raise InputError(f"The odometry {tuple(context.odometry)} is not finite.")
@@ -163,7 +163,7 @@ class NavigatorSession:
         if readings:
             localiser.correct(readings[max(readings)])
         if percept:
-            readings[Layer.VISION] = read_floor(percept, readings.get(Layer.SCAN), depth)
+            readings[Layer.VISION] = read_floor(percept, body.height_m, readings.get(Layer.SCAN), depth)
         grid.advance(localiser.pose, body.side_m)
         for layer, reading in readings.items():
             grid.integrate(layer, reading, localiser.pose)

@@ -52,7 +52,7 @@ class Shard:
     def camera(self, index: int) -> tuple[Camera, float]:
         """With the aspect of its picture."""
         lens = self.lenses[index]
-        return Camera(**{name: float(lens[name]) for name in _LENS}), float(lens["aspect"])
+        return Camera.model_validate({name: float(lens[name]) for name in _LENS}), float(lens["aspect"])
 
 
 _LENS = ("fov_deg", "height_m", "pitch_deg", "roll_deg")

@@ -136,7 +136,7 @@ def _repaint(stage: _Stage, materials: np.ndarray, rng: Generator) -> None:
     surfaces = np.flatnonzero(stage.instance_of_geom < FIRST_OBJECT)
     model.geom_matid[surfaces] = rng.permutation(materials[surfaces]) if rng.random() < 0.4 else materials[surfaces]
     palette = [draw_paint(rng, 0.15) for _ in range(rng.integers(3, 12))]
-    groups = [[geom] for geom in surfaces]
+    groups = [np.array([geom]) for geom in surfaces]
     groups += [np.flatnonzero(stage.instance_of_geom == each) for each in range(FIRST_OBJECT, len(stage.sights) + 2)]
     for geoms in groups:
         if rng.random() < (flat if geoms[0] in surfaces else 0.6 * flat):

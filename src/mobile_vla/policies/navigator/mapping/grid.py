@@ -105,13 +105,17 @@ class Grid:
         sure[x, y] |= (self._occupancy[:, x, y] > _OCCUPIED).any(axis=0)
         return sure
 
+    def seen_floor(self) -> NDArray[np.bool_]:
+        """Cells that have been in the camera's view. Others that are known may hold something low."""
+        return (self._evidence[Layer.VISION] > 0) | (self._evidence[Layer.DEPTH] > 0)
+
     def obstacles(self) -> NDArray[np.bool_]:
         return (self._occupancy.max(axis=0) > _OCCUPIED) | (self._bumps > _OCCUPIED)
 
     def _disc(self, place: ArrayLike, radius_m: float) -> tuple[np.ndarray, np.ndarray]:
         reach = math.ceil(radius_m / CELL_M)
         cells = self.cell(place) + np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
-        x, y = cells[np.linalg.norm(self.centre(cells) - place, axis=1) <= radius_m].T
+        x, y = cells[np.linalg.norm(self.centre(cells) - np.asarray(place), axis=1) <= radius_m].T
         return x, y
 
     def _grow(self, widths: np.ndarray) -> None:

@@ -19,7 +19,9 @@ _FLOOR, _FREE = 0.55, 0.38
 """The probabilities below which a pixel is no floor, and floor that has furniture over it."""
 _SHORTEST_SHADOW = 3
 """In steps of range. Whatever stands on the floor hides more of it than a stain does."""
-_FOOTLESS_TRUST = 0.25
+_GUESS_TRUST = 0.25
+_OVERHANG_SHARE, _OVERHANG_WITHIN_M = 0.75, 1.2
+"""Something near is an overhang if its estimated range is under this share of that of the floor's edge."""
 _LOWEST_OBSTACLE_M, _DEEPEST_DIP_M, _HEADROOM_M = 0.03, 0.1, 0.06
 _HEIGHT_NOISE = 0.012
 """Of a depth image, for each metre of range."""
@@ -39,6 +41,10 @@ class Fan:
     @property
     def bearings(self) -> NDArray[np.float64]:
         return self.first + self.step * (np.arange(len(self.slopes)) + 0.5)
+
+    def bins(self, x: np.ndarray, y: np.ndarray) -> NDArray[np.int64]:
+        """The nearest bearing to each of some offsets from the sensor."""
+        return ((np.arctan2(y, x) - self.first) / self.step).astype(int).clip(0, len(self.slopes) - 1)
 
     def at(self, ranges: np.ndarray) -> NDArray[np.float64]:
         """(bearings, 2) points in the body frame."""
@@ -66,7 +72,7 @@ _ALL_ROUND = Fan(np.zeros(3), -math.pi, math.tau / _SCAN_BEARINGS, np.tile([-np.
 def read_scan(points: NDArray[np.float32]) -> Reading:
     """A bearing with no return says nothing, since glass and black cloth give none."""
     ranges = np.hypot(*points.T)
-    bins = ((np.arctan2(points[:, 1], points[:, 0]) + math.pi) / _ALL_ROUND.step).astype(int) % _SCAN_BEARINGS
+    bins = _ALL_ROUND.bins(*points.T)
     clear = np.full(_SCAN_BEARINGS, np.inf)
     np.minimum.at(clear, bins, ranges)
     hits = np.pad(points[ranges < RANGE_M], ((0, 0), (0, 1)))
@@ -129,23 +135,41 @@ def floor_edge(percept: Percept) -> FloorEdge:
     return FloorEdge(view.fan, np.where(footless, np.minimum(ranges, estimated), ranges), hit, footless, above)
 
 
-def read_floor(percept: Percept, scan: Reading | None = None, depth: NDArray[np.float32] | None = None) -> Reading:
+def read_floor(
+    percept: Percept, body_height_m: float, scan: Reading | None = None, depth: NDArray[np.float32] | None = None
+) -> Reading:
     """From the picture alone. A scan or a depth image overrides it, but for what that sensor can miss."""
     edge, optics = floor_edge(percept), percept.optics
     fan, ranges, hit, pixels = edge.fan, edge.ranges, edge.hit.copy(), edge.pixels
     blur = 0.008 + 0.8 / (optics.camera.height_m * optics.focal * optics.aspect * len(percept.free))
     wall = (percept.objectness + percept.floor)[tuple(pixels)] < 0.5
+    walls, guessed = fan.at(ranges)[wall & hit], edge.footless
     if scan is not None:
         x, y = fan.at(ranges).T
-        bins = ((np.arctan2(y, x) - scan.fan.first) / scan.fan.step).astype(int)[:, None] + [-1, 0, 1]
+        bins = scan.fan.bins(x, y)[:, None] + np.arange(-1, 2)
         gaps = np.abs(scan.clear_m.take(bins, mode="wrap") - np.hypot(x, y)[:, None]).min(axis=1)
         hit &= gaps > np.where(wall, 0.3, 0.06) + 1.5 * blur * ranges**2
     if depth is not None:
         hit &= ndimage.maximum_filter(depth, 5)[tuple(pixels)] == 0
+    if depth is None:
+        overhangs = _overhangs(percept, fan, body_height_m)
+        overhung = overhangs < np.minimum(_OVERHANG_SHARE * ranges, ranges - 0.15)
+        guessed, hit, ranges = guessed | overhung, hit | overhung, np.where(overhung, overhangs, ranges)
     # Far away, neighbouring pixels of the floor lie many cells apart, and a thin line of hits would have gaps.
     hits = np.concatenate([fan.at(ranges + beyond)[hit] for beyond in (0.01, 0.05)])
-    trust = np.tile(np.where(edge.footless[hit], _FOOTLESS_TRUST, 1.0), 2)
-    return Reading(fan, ranges, np.pad(hits, ((0, 0), (0, 1))), blur, fan.at(ranges)[wall & edge.hit], trust)
+    trust = np.tile(np.where(guessed[hit], _GUESS_TRUST, 1.0), 2)
+    return Reading(fan, ranges, np.pad(hits, ((0, 0), (0, 1))), blur, walls, trust)
+
+
+def _overhangs(percept: Percept, fan: Fan, body_height_m: float) -> NDArray[np.float64]:
+    """At each bearing, the estimated range of the nearest furniture at the body's height, or infinity."""
+    solid = ndimage.minimum_filter(percept.objectness, 3) > 0.8
+    x, y, z = (percept.optics.rays[solid] * percept.depth[solid, None]).T
+    ranges, heights = np.hypot(x, y), z + fan.origin[2]
+    kept = (ranges < _OVERHANG_WITHIN_M) & (heights > 0.1) & (heights < body_height_m)
+    nearest = np.full(_BEARINGS, np.inf)
+    np.minimum.at(nearest, fan.bins(x[kept], y[kept]), ranges[kept])
+    return nearest
 
 
 def read_depth(depth: NDArray[np.float32], optics: Optics, body_height_m: float) -> Reading:
@@ -160,7 +184,7 @@ def read_depth(depth: NDArray[np.float32], optics: Optics, body_height_m: float)
     nearer = np.where(drop, fan.origin[2] / (fan.origin[2] - np.minimum(heights, 0)), 1)
     low = heights < body_height_m + _HEADROOM_M
     obstacle = low & (drop | (heights > _LOWEST_OBSTACLE_M + _HEIGHT_NOISE * ranges)) & (ranges * nearer < RANGE_M)
-    bins = ((np.arctan2(offsets[:, 1], offsets[:, 0]) - fan.first) / fan.step).astype(int).clip(0, _BEARINGS - 1)
+    bins = fan.bins(offsets[:, 0], offsets[:, 1])
     seen_m, obstacle_m = np.zeros(_BEARINGS), np.full(_BEARINGS, RANGE_M)
     np.maximum.at(seen_m, bins[low], ranges[low])
     np.minimum.at(obstacle_m, bins[obstacle], (ranges * nearer)[obstacle])

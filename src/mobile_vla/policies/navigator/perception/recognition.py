@@ -53,7 +53,9 @@ class Recogniser:
     def embed_segments(self, rgb: Image, masks: Sequence[NDArray[np.bool_]]) -> NDArray[np.float32]:
         """A unit vector for each mask, which may have any resolution."""
         pictures = (PIL.Image.fromarray(mask.astype(np.float32)) for mask in masks)
-        cover = np.array([np.ravel(each.resize((self._grid,) * 2, PIL.Image.Resampling.BOX)) for each in pictures])
+        cover = np.array(
+            [np.asarray(each.resize((self._grid,) * 2, PIL.Image.Resampling.BOX)).ravel() for each in pictures]
+        )
         patches = cover >= _COVERED * cover.max(axis=1, keepdims=True)
         return self._graph(squash(rgb, (self._side,) * 2), patches.astype(np.float32))[0]
 

@@ -50,7 +50,8 @@ def _cluster(percept: Percept) -> NDArray[np.int64]:
     if not len(seeds):
         return np.full(objects.shape, -1)
     seeds = seeds[:: len(seeds) // _SEEDS + 1]
-    near, left, centres = cdist(seeds, seeds) < _SAME_OBJECT, np.ones(len(seeds), bool), []
+    near, left = cdist(seeds, seeds) < _SAME_OBJECT, np.ones(len(seeds), bool)
+    centres: list[np.ndarray] = []
     while left.any() and len(centres) < _MOST_SEGMENTS:
         densest = np.argmax(near[:, left].sum(axis=1) * left)
         centres.append(seeds[near[densest] & left].mean(axis=0))

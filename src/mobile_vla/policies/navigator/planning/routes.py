@@ -14,7 +14,7 @@ from mobile_vla.policies.navigator.mapping.grid import CELL_M, MOST_CLEARANCE_M,
 
 MARGIN_M, SQUEEZE_M = 0.05, 0.02
 """The gap between the body and the centre of an obstacle's cell: the usual least, and that of the only way left."""
-_SQUEEZE_COST = 30.0
+_SQUEEZE_COST, _UNSEEN_COST = 30.0, 0.7
 _COMFORT_M, _DOUBT_M = 0.22, 0.13
 WIDEST_SIDE_M = MOST_CLEARANCE_M - 2 * MARGIN_M
 _ESCAPE_CELLS = 7
@@ -39,8 +39,9 @@ class Routes:
         self.opaque = sure | (self.obstacles & grid.walls)
         """Sight may pass the other obstacles: distant furniture often has a way round it that does not show."""
         x, y = grid.cell(pose[:2])
+        self.seen = grid.seen_floor()
         self.costs, self._previous = _dijkstra(
-            optimistic, self.clearance, grid.known, x, y, body.side_m + MARGIN_M, comfortable_m
+            optimistic, self.clearance, grid.known, self.seen, x, y, body.side_m + MARGIN_M, comfortable_m
         )
         self.cells = np.argwhere(np.isfinite(self.costs) & (self.clearance >= body.side_m + MARGIN_M))
         """(N, 2): those in which the robot may stop."""
@@ -66,6 +67,7 @@ def _dijkstra(
     optimistic: np.ndarray,
     clearance: np.ndarray,
     known: np.ndarray,
+    seen: np.ndarray,
     start_x: int,
     start_y: int,
     least_m: float,
@@ -89,7 +91,7 @@ def _dijkstra(
                 ):
                     continue
                 factor = 1 + 5 * (max(comfortable_m - clearance[i, j], 0.0) / (comfortable_m - least_m + 0.01)) ** 2
-                factor += _SQUEEZE_COST * (room < least_m)
+                factor += _SQUEEZE_COST * (room < least_m) + _UNSEEN_COST * (not seen[i, j])
                 reached = cost + factor * CELL_M * (math.sqrt(2) if i != x and j != y else 1.0)
                 if reached < costs[i, j]:
                     costs[i, j], previous[i * columns + j] = reached, cell

@@ -17,6 +17,8 @@ _TURN_FIRST = 0.5
 Over open floor that it has seen, the angle is twice this.
 """
 _ROLLOUT_S = np.array([0.0, 0.2, 0.4, 0.6])
+_BLIND_SPEED, _JUST_AHEAD_CELLS = 0.25, 8
+"""Over floor that has never been in the camera's view."""
 _BACKING = Twist(-0.15)
 
 
@@ -35,6 +37,8 @@ class Steering:
         left_m = len(path) * CELL_M
         speed = min(MAX_SPEED, 0.12 + 2.2 * max(room_m - self._body.side_m, 0), 0.1 + left_m / (1.5 * PERIOD_S))
         speed *= 1 - 0.7 * (error / widest) ** 2
+        if not self._routes.seen[tuple(self._routes.grid.cell(path[min(len(path) - 1, _JUST_AHEAD_CELLS)]))]:
+            speed = min(speed, _BLIND_SPEED)
         yaw_rate = _yaw_rate(error)
         rates = np.clip(yaw_rate + np.array([0, 0.3, -0.3]), -MAX_YAW_RATE, MAX_YAW_RATE).tolist()
         options = [Twist(share * speed, 0, rate) for share in (1, 0.6, 0.3) for rate in rates]

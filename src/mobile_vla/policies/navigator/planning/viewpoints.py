@@ -88,7 +88,8 @@ def next_view(
     headings = _HEADINGS[utilities.argmax(axis=1)]
     scores = utilities.max(axis=1) * semantic_prior(places + np.stack([np.cos(headings), np.sin(headings)], axis=1))
     best = scores.argmax()
-    return Pose(*places[best].tolist(), float(headings[best])) if scores[best] > 0 else None, float(gains.max())
+    x, y = places[best].tolist()
+    return Pose(x, y, float(headings[best])) if scores[best] > 0 else None, float(gains.max())
 
 
 def _angle(turns: np.ndarray) -> NDArray[np.float64]:

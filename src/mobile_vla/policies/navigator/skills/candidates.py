@@ -68,7 +68,7 @@ class Candidates:
     def choose(self, pose: Pose) -> Landmark | None:
         """The one to go to or to inspect now, if any."""
         best, best_worth = None, 0.0
-        least = max(self._at_present(_WORTH_A_LOOK), self.unexplored * _WORTH_A_LOOK[0])
+        least = max(self._at_present(_WORTH_A_LOOK), self.unexplored * (1 - self.progress**2) * _WORTH_A_LOOK[0])
         for landmark, interest in self._interests.items():
             if interest < _WORTH_A_LOOK[-1] or self._records[landmark].deferred_until_s > self._map.time_s:
                 continue

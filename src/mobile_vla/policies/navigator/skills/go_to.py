@@ -21,6 +21,7 @@ _LOOK_AGAIN_WITHIN_S, _SHORTEST_SEARCH_S = 90.0, 45.0
 """A search that has run out of views within the first time starts over once, and within the second, each time."""
 _STOP_M, _WITHIN_REACH_M = 0.55, 0.85
 """From the robot's centre to the object: where it aims to stop, and the farthest that is still an arrival."""
+_TOO_SOON_S = 15.0
 _FACING = 0.2
 _JUST_SEEN_S, _SEEN_ON_THE_WAY_S = 2.0, 12.0
 
@@ -43,7 +44,8 @@ class GoTo:
         if elapsed_s > GIVE_UP_S:
             return Move(STOP, f"found no {self._name} in {GIVE_UP_S:g} s", ending="gave up")
         self.candidates.unexplored = float(np.interp(self._exploration.most_gain_m2, _LITTLE_LEFT_M2, (0, 1)))
-        by_area = 0.7 * (1 - self.candidates.unexplored)
+        # A search that runs out of views at once is more likely hemmed in than finished.
+        by_area = 0.7 * (1 - self.candidates.unexplored) * (elapsed_s > _TOO_SOON_S)
         by_time = np.interp(elapsed_s, _PATIENCE_S, (0, 1))
         self.candidates.progress = float(
             max(by_time, by_area, self.candidates.progress * bool(self.candidates.pursued))
@@ -63,7 +65,7 @@ class GoTo:
             return move
         if not now.settled:
             return Move(STOP, "looking", looking=True)
-        self.candidates.progress, self.candidates.unexplored = 1.0, 0.0
+        self.candidates.progress, self.candidates.unexplored = float(elapsed_s > _TOO_SOON_S), 0.0
         if self._retried_in_round < self._rounds:
             self._retried_in_round = self._rounds
             self.candidates.take_up_deferred()

@@ -75,5 +75,5 @@ def _blocks(blocks: Sequence[_Block], finish: Finish) -> Mesh:
             vertices.append(corners if side else corners[::-1])
             uv.append(np.delete(vertices[-1], axis, axis=1) / finish.tile_m)
             normals.append(np.tile(np.eye(3)[axis] * (2 * side - 1), (4, 1)))
-    faces = (4 * np.arange(len(vertices))[:, None, None] + [[0, 1, 2], [0, 2, 3]]).reshape(-1, 3)
+    faces = (4 * np.arange(len(vertices))[:, None, None] + np.array([[0, 1, 2], [0, 2, 3]])).reshape(-1, 3)
     return Mesh(np.vstack(vertices), faces, (*finish.colour, 1.0), np.vstack(uv), finish.texture, np.vstack(normals))

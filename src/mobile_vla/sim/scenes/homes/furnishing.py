@@ -87,7 +87,7 @@ class _Room:
     def _draw_piece(self, category: str) -> Piece:
         models = self._models[category]
         width, depth, height = self._rng.uniform(0.9, 1.1, 3)
-        return Piece(category, models[self._rng.integers(len(models))], (width, depth, height))
+        return Piece(category, models[int(self._rng.integers(len(models)))], (width, depth, height))
 
     def _placed(self, piece: Piece, item: Item, anchor: Piece | None) -> Piece:
         rng, (width, depth, height) = self._rng, piece.size

@@ -52,7 +52,9 @@ class Finishes:
         rng = self._rng
         if not self._photographs or rng.random() < 0.3:
             return self._pattern(0.1)
-        return Finish(texture=self._photographs[rng.integers(len(self._photographs))], tile_m=rng.uniform(0.5, 2.0))
+        return Finish(
+            texture=self._photographs[int(rng.integers(len(self._photographs)))], tile_m=rng.uniform(0.5, 2.0)
+        )
 
     def _pattern(self, darkest: float) -> Finish:
         rng = self._rng
