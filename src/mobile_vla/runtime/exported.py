@@ -58,7 +58,7 @@ class ExportedPolicy(StagedPolicy):
             raise CheckpointError(
                 f"The image_size in {folder / EXPORT_MANIFEST} is not that of its graphs. Copy it again."
             )
-        self.device = self._see.session.getproviders_for()[0]
+        self.device = self._see.session.get_providers()[0]
         """The provider of ONNX Runtime that it runs on."""
         if device.startswith("cuda") and self.device == CPU:
             raise InputError(f"ONNX Runtime could not start on {device}. Check its CUDA libraries, or use cpu.")
