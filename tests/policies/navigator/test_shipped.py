@@ -33,7 +33,7 @@ def assert_arrives_in_the_shared_house(navigator, recordings, start, goal, senso
 
 @BASES
 def test_it_drives_to_the_refrigerator_through_the_control_loop(navigator, recordings, sensors, robot):
-    assert_arrives_in_the_shared_house(navigator, recordings, (4.2, -1.5, 0.9), "refrigerator", sensors, robot)
+    assert_arrives_in_the_shared_house(navigator, recordings, (4.2, -1.5, 0.3), "refrigerator", sensors, robot)
 
 
 @BASES
