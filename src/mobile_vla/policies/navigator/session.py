@@ -173,7 +173,7 @@ class NavigatorSession:
         snapshot, error = Snapshot(rgb, pose), _DEPTH_ERROR if has_depth else _MONOCULAR_ERROR
         for detection in detections:
             if detection.segment.range_m < _FARTHEST_SIGHTING_M:
-                associate(self.map.landmarks, detection, snapshot, pose, self.map.time_s, error)
+                associate(self.map.landmarks, detection, snapshot, self.map.time_s, error)
         return snapshot
 
 

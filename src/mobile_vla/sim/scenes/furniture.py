@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import zipfile
-import zlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,7 +15,7 @@ from typing import Any
 import numpy as np
 import trimesh
 
-from mobile_vla.core.caching import cached
+from mobile_vla.core.caching import cached, digest
 from mobile_vla.core.errors import SetupError
 from mobile_vla.core.images import Image
 from mobile_vla.core.progress import say
@@ -121,7 +120,7 @@ def _read_library(path: Path) -> list[Model]:
 @cache
 def _cached_meshes(model: Model) -> tuple[Mesh, ...]:
     identity = f"{_CACHE_VERSION} {model.id} {model.file_bytes}"
-    stored = cached(f"furniture/{zlib.crc32(identity.encode()):08x}.npz", lambda path: _store(_load(model), path))
+    stored = cached(f"furniture/{digest(identity)}.npz", lambda path: _store(_load(model), path))
     with np.load(stored) as arrays:
         return tuple(
             Mesh(

@@ -64,7 +64,6 @@ class Landmark:
     recognised_quality: float = 0.0
     embedding: NDArray[np.floating] | None = None
     """The image-text model's, over the views that it has been shown."""
-    _embedding_weight: float = 0.0
     _recognised: list[tuple[float, float]] = field(default_factory=list)
     """The bearing from it and the quality of each of those views."""
 
@@ -91,15 +90,14 @@ class Landmark:
 
     def add_embedding(self, embedding: NDArray[np.floating], quality: float, pose: Pose) -> None:
         self._recognised.append((self._side_of(pose), quality))
-        self._embedding_weight += quality**2
+        weight = sum(each**2 for _, each in self._recognised)
         before = embedding if self.embedding is None else self.embedding
-        self.embedding = before + (embedding - before) * quality**2 / self._embedding_weight
+        self.embedding = before + (embedding - before) * quality**2 / weight
         self.recognised_quality = max(self.recognised_quality, quality)
 
-    def add_view(
-        self, detection: Detection, points: NDArray[np.float64], snapshot: Snapshot, pose: Pose, time_s: float
-    ) -> None:
+    def add_view(self, detection: Detection, points: NDArray[np.float64], snapshot: Snapshot, time_s: float) -> None:
         segment, quality = detection.segment, detection.segment.quality
+        pose = snapshot.pose
         self.weight += quality**2
         share = quality**2 / self.weight
         logs = np.maximum(detection.log_probabilities, _LEAST_LOG)
@@ -123,10 +121,10 @@ class Landmark:
 
 
 def associate(
-    landmarks: list[Landmark], detection: Detection, snapshot: Snapshot, pose: Pose, time_s: float, depth_error: float
+    landmarks: list[Landmark], detection: Detection, snapshot: Snapshot, time_s: float, depth_error: float
 ) -> None:
     """Adds a view to the landmark that it shows, which may be a new one. `depth_error` is a share of the range."""
-    segment = detection.segment
+    segment, pose = detection.segment, snapshot.pose
     points, best, best_score = to_map(segment.points, pose), None, 0.0
     roots = np.exp(detection.log_probabilities / 2)
     centres = np.array([landmark.centre for landmark in landmarks]).reshape(-1, 2)
@@ -143,4 +141,4 @@ def associate(
             best, best_score = landmark, score
     if best is None:
         landmarks.append(best := Landmark(points, pose, segment.range_m, time_s))
-    best.add_view(detection, points, snapshot, pose, time_s)
+    best.add_view(detection, points, snapshot, time_s)
